@@ -6,8 +6,6 @@ import (
 	"embed"
 	"io/fs"
 	"os"
-	"runtime"
-	"runtime/debug"
 
 	"wf/internal/cli"
 )
@@ -15,17 +13,15 @@ import (
 //go:embed all:.workflows
 var workflows embed.FS
 
+// ballast puts off the first garbage collection, which most commands then never
+// reach. The libraries allocate enough for one before main can set anything, but
+// the collector's goal counts global pointers. Unwritten, these take no memory.
+var ballast [1 << 20]*byte
+
 func main() {
-	putOffCollection()
+	ballast[0] = nil // or the linker drops it
 	builtin, _ := fs.Sub(workflows, ".workflows") // fails only for an invalid name
 	os.Exit(cli.Main(cli.Process{
 		Args: os.Args[1:], Env: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Builtin: builtin,
 	}))
-}
-
-// putOffCollection lets the heap grow by some 20 MB before the next garbage
-// collection, which most commands then never reach.
-func putOffCollection() {
-	usual := debug.SetGCPercent(1000)
-	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }

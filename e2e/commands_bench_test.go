@@ -13,17 +13,6 @@ import (
 	"wf/internal/serve/door"
 )
 
-// BenchmarkList sets wf list beside the start of node.
-func BenchmarkList(b *testing.B) {
-	p := newProject(b, b.TempDir(), plainBinDir)
-	if _, err := exec.LookPath(filepath.Join(p.bin, "node")); err != nil {
-		b.Skip(err)
-	}
-	compareWays(b, 301, func(way) {},
-		way{"node", func() { p.run([]int{0}, "node", "-e", "0") }},
-		way{"list", func() { p.run([]int{0}, "wf", "list") }})
-}
-
 // BenchmarkCommands times each command and door in a small repository, in one
 // with a long past, and in one with many files.
 func BenchmarkCommands(b *testing.B) {

@@ -64,15 +64,22 @@ func noteSources() {
 	})
 }
 
-func buildBin(name string, race bool) (string, error) {
-	noteSources()
-	dir := filepath.Join(testRoot, name)
-	build := exec.Command("go", "build", "-o", filepath.Join(dir, "wf"), fmt.Sprint("-race=", race), ".")
+func compileWF(path string, race bool, flags ...string) error {
+	build := exec.Command("go", slices.Concat([]string{"build", "-o", path, fmt.Sprint("-race=", race)}, flags, []string{"."})...)
 	if !race {
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}
 	if out, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build wf: %w\n%s", err, out)
+		return fmt.Errorf("build wf: %w\n%s", err, out)
+	}
+	return nil
+}
+
+func buildBin(name string, race bool) (string, error) {
+	noteSources()
+	dir := filepath.Join(testRoot, name)
+	if err := compileWF(filepath.Join(dir, "wf"), race); err != nil {
+		return "", err
 	}
 	for _, tool := range tools {
 		// WF_TEST_GIT names a folder with another git, and git-lfs.

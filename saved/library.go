@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/sourcegraph/conc/iter"
 )
 
 // Library finds workflows, agent definitions and config. A place whose field
@@ -163,10 +165,10 @@ func (l *Library) List() ([]Listed, error) {
 		if err != nil {
 			return nil, err
 		}
-		// On one shelf a file name wins over a meta.name, so it is claimed first.
 		first := len(rows)
+		rows = append(rows, iter.Map(files, func(f *file) Listed { return l.describe(*f, s.origin) })...)
+		// On one shelf a file name wins over a meta.name, so it is claimed first.
 		for i, f := range files {
-			rows = append(rows, l.describe(f, s.origin))
 			claim(owner, f.stem(), first+i)
 		}
 		for i, f := range files {

@@ -15,7 +15,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wf/agents"
-	"wf/internal/serve/trace"
 	"wf/internal/ui"
 	"wf/journal"
 	"wf/runner"
@@ -36,8 +35,8 @@ type app struct {
 	ws       *runner.Workspace // opened on first use
 	// completed is the killed merge or undo that opening it has completed.
 	completed *journal.Landing
-	// tracer is nil unless the environment asks for traces.
-	tracer *trace.Tracer
+	// observe is nil unless the environment asks for traces.
+	observe journal.Observer
 }
 
 // The exit codes.
@@ -66,9 +65,7 @@ func (e exitError) Error() string {
 func Main(p Process) int {
 	a := &app{Process: p}
 	a.out, a.err = ui.NewStream(p.Stdout, a.getenv), ui.NewStream(p.Stderr, a.getenv)
-	if a.tracer = trace.New(a.getenv, runner.Version, func(err error) { a.err.Say(ui.Yellow, "wf: %v", err) }); a.tracer != nil {
-		defer a.tracer.Close()
-	}
+	defer a.startTracing()()
 	err := a.run()
 	if a.ws != nil {
 		a.ws.Close()
@@ -117,7 +114,7 @@ func (a *app) commands() []*cli.Command {
 			a.watchCommand(), a.scheduleCommand()),
 		group("Seeing runs", a.runsCommand(), a.statusCommand(), a.logsCommand(), a.uiCommand(), a.reportCommand()),
 		group("Taking their work", a.reviewCommand(), a.diffCommand(), a.mergeCommand(), a.undoCommand(), a.cleanCommand()),
-		group("With other programs", a.mcpCommand(), a.acpCommand(), a.execCommand(), a.serveCommand(), a.workerCommand(), a.childCommand()),
+		group("With other programs", append(a.doorCommands(), a.workerCommand())...),
 		group("Workflows and setup", a.listCommand(), a.validateCommand(), a.newCommand(), a.saveCommand(), a.initCommand(),
 			a.doctorCommand(), a.completionCommand(), a.completeCommand()),
 	)
@@ -127,11 +124,7 @@ func (a *app) getenv(name string) string { return agents.Getenv(a.Env, name) }
 
 func (a *app) options() (runner.Options, error) {
 	dir, err := os.Getwd()
-	opts := runner.Options{Dir: dir, Env: a.Env, Builtin: a.Builtin}
-	if a.tracer != nil {
-		opts.Observe = a.tracer.Observe
-	}
-	return opts, err
+	return runner.Options{Dir: dir, Env: a.Env, Builtin: a.Builtin, Observe: a.observe}, err
 }
 
 // workspace opens the repository, and first winds up any run that has died in it.

@@ -14,6 +14,11 @@ import (
 	"wf/runner"
 )
 
+// doorCommands let other programs run and see workflows.
+func (a *app) doorCommands() []*cli.Command {
+	return []*cli.Command{a.mcpCommand(), a.acpCommand(), a.execCommand(), a.serveCommand(), a.childCommand()}
+}
+
 // doorFlags set the policy. Those that wf run has too apply to every run of the door.
 func doorFlags(own ...cli.Flag) []cli.Flag {
 	own = append(own, &cli.StringSliceFlag{Name: "workflows", Usage: "offer only the saved workflows with these `NAMES`, also to workflow(); '' is none"})

@@ -15,7 +15,7 @@ import (
 	"unicode"
 
 	"github.com/dustin/go-humanize"
-	"github.com/mattn/go-runewidth"
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"wf/journal"
@@ -122,7 +122,7 @@ func Clean(text string) string {
 // Fit puts text on one line of at most width columns.
 func Fit(text string, width int) string {
 	text = strings.ReplaceAll(strings.ReplaceAll(Clean(text), "\n", " "), "\t", " ")
-	return runewidth.Truncate(text, max(width, 1), "…")
+	return ansi.Truncate(text, max(width, 1), "…")
 }
 
 // Cell is one field of a table.
@@ -140,7 +140,7 @@ func (s *Stream) Table(rows [][]Cell) {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], runewidth.StringWidth(Fit(cell.Text, widest)))
+			widths[i] = max(widths[i], ansi.StringWidth(Fit(cell.Text, widest)))
 		}
 	}
 	screen, _ := s.size()
@@ -149,7 +149,8 @@ func (s *Stream) Table(rows [][]Cell) {
 		var line strings.Builder
 		left := screen
 		for i, cell := range row {
-			text := runewidth.FillRight(Fit(cell.Text, widest), widths[i]) + "  "
+			text := Fit(cell.Text, widest)
+			text += strings.Repeat(" ", widths[i]-ansi.StringWidth(text)+2)
 			if i == len(row)-1 {
 				if text = Fit(cell.Text, len(cell.Text)*3); s.Terminal {
 					text = Fit(text, max(left, 20))
