@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -96,16 +95,15 @@ func (r *Run) briefing(c *call, job worktree.Job) string {
 // transcriptLimit bounds what is kept of one call's conversation.
 const transcriptLimit = 32 << 20
 
-// transcript writes whole lines, so that no key is split and slips through.
-// It makes its file at the first line, and never fails the call.
+// transcript makes its file at the first line, and never fails the call.
 type transcript struct {
 	path   string
 	redact func([]byte) []byte
 
-	mu      sync.Mutex
-	file    *os.File
-	pending []byte
-	size    int
+	mu    sync.Mutex
+	file  *os.File
+	lines wholeLines
+	size  int
 }
 
 func (t *transcript) Write(p []byte) (int, error) {
@@ -114,30 +112,26 @@ func (t *transcript) Write(p []byte) (int, error) {
 	if t.size > transcriptLimit {
 		return len(p), nil
 	}
-	t.pending = append(t.pending, p...)
+	t.write(t.lines.add(p))
 	if t.size += len(p); t.size > transcriptLimit {
-		t.pending = fmt.Appendf(t.pending, "\n[wf cut the transcript at %d MB]\n", transcriptLimit>>20)
-		t.flush(len(t.pending))
-	} else if i := bytes.LastIndexByte(p, '\n'); i >= 0 {
-		t.flush(len(t.pending) - len(p) + i + 1)
+		t.write(t.lines.add(fmt.Appendf(nil, "\n[wf cut the transcript at %d MB]\n", transcriptLimit>>20)))
 	}
 	return len(p), nil
 }
 
-func (t *transcript) flush(n int) {
-	if t.file == nil && n > 0 {
+func (t *transcript) write(lines []byte) {
+	if t.file == nil && len(lines) > 0 {
 		t.file, _ = journal.CreateFile(t.path)
 	}
-	if t.file != nil {
-		_, _ = t.file.Write(t.redact(t.pending[:n]))
+	if t.file != nil && len(lines) > 0 {
+		_, _ = t.file.Write(t.redact(lines))
 	}
-	t.pending = append([]byte(nil), t.pending[n:]...)
 }
 
 func (t *transcript) close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.flush(len(t.pending)); t.file != nil {
+	if t.write(t.lines.rest); t.file != nil {
 		t.file.Close()
 	}
 }

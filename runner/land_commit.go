@@ -1,9 +1,7 @@
 package runner
 
 import (
-	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -64,22 +62,16 @@ func (l *landing) conclude() (record journal.Landing, err error) {
 	return record, err
 }
 
-// shortestKey is longer than what people set as the key of a local server, and
-// may well write in a file. Providers' keys are longer still.
-const shortestKey = 20
-
 // checkKeys keeps a provider key that an agent wrote down out of the user's history.
 func (l *landing) checkKeys(head git.ID) error {
-	keys := slices.DeleteFunc(slices.Clone(l.verifier.secrets), func(secret []byte) bool { return len(secret) < shortestKey })
+	keys := l.verifier.inFiles()
 	if len(keys) == 0 {
 		return nil
 	}
-	file, err := l.ws.Repo.FindAdded(l.checkout.Head, head, func(line []byte) bool {
-		return slices.ContainsFunc(keys, func(key []byte) bool { return bytes.Contains(line, key) })
-	})
-	if file != "" {
+	place, err := l.ws.Repo.FindAdded(l.checkout.Head, head, keys.foundIn)
+	if place != "" {
 		return fmt.Errorf("nothing landed, because the work writes one of your provider keys into %s\n"+
-			"Merge it into your working tree without a commit, and take the key out there: wf merge %s --apply", file, l.arguments())
+			"Merge it into your working tree without a commit, and take the key out there: wf merge %s --apply", place, l.arguments())
 	}
 	return err
 }

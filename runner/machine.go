@@ -29,14 +29,11 @@ type Machine struct {
 	ws *Workspace
 	// withKeys and keyless are the two environments that a call can get.
 	withKeys, keyless []string
-	secrets           [][]byte
+	secrets
 	// These spare each call a search of PATH.
 	usable func() []string
 	opened map[string]*catalog.Entry
 }
-
-// shortestSecret keeps a placeholder such as "none" from being blanked out everywhere.
-const shortestSecret = 8
 
 // Machine reads the config.
 func (ws *Workspace) Machine() (*Machine, error) {
@@ -86,16 +83,6 @@ func withGitConfig(env []string, settings [][2]string) []string {
 		n++
 	}
 	return slices.Clip(append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(n)))
-}
-
-// redact blanks out the provider keys.
-func (m *Machine) redact(data []byte) []byte {
-	for _, secret := range m.secrets {
-		if bytes.Contains(data, secret) {
-			data = bytes.ReplaceAll(data, secret, []byte("[redacted]"))
-		}
-	}
-	return data
 }
 
 // openPool gives a pool of up to size worktrees, with the run's scratch folder open.

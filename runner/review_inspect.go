@@ -80,15 +80,6 @@ func (rv *Review) Verified(it *Item) string {
 	return ""
 }
 
-// Diff gives an item's changes, with at most about budget bytes of patches.
-func (rv *Review) Diff(it *Item, budget int) ([]git.FileDiff, error) {
-	work, err := rv.Whole(it)
-	if err != nil {
-		return nil, err
-	}
-	return rv.ws.Repo.FileDiffs(work.From.Files, work.To.Files, budget)
-}
-
 // FollowUps gives the calls that have added to an item's branch.
 func (rv *Review) FollowUps(it *Item) []*journal.Call {
 	var calls []*journal.Call

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"wf/agents"
 	"wf/internal/git"
@@ -51,6 +52,8 @@ type Workspace struct {
 	plugged map[string]agents.Backend
 	// roots are the names by which a prompt may call the checkout.
 	roots []string
+	// fileKeys reads the config when it is first asked.
+	fileKeys func() secrets
 }
 
 // Open finds the repository. It reads no config and no workflow yet.
@@ -67,6 +70,7 @@ func Open(opts Options) (*Workspace, error) {
 		Repo: repo, Library: NewLibrary(repo.Checkout.Dir, opts), Runs: journal.StoreIn(repo.CommonDir),
 		env: git.WithoutLocation(opts.Env), roots: []string{repo.Checkout.Dir}, observe: opts.Observe, plugged: opts.Backends,
 	}
+	ws.fileKeys = sync.OnceValue(ws.findFileKeys)
 	// The shell may know the checkout by a path through a symbolic link.
 	if resolved, err := filepath.EvalSymlinks(opts.Dir); err == nil {
 		if alias, ok := strings.CutSuffix(opts.Dir, strings.TrimPrefix(resolved, repo.Checkout.Dir)); ok && alias != repo.Checkout.Dir && filepath.IsAbs(alias) {

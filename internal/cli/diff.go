@@ -36,13 +36,7 @@ func (a *app) diffCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			state := rv.State
-			// With no result, the isolated calls are all there is to see.
-			items, err := rv.Select(runner.Selection{Calls: calls, All: c.Bool("all") || len(calls) == 0 && state.Result == nil})
-			works := make([]worktree.Work, len(items))
-			for i := 0; i < len(items) && err == nil; i++ {
-				works[i], err = rv.Whole(items[i])
-			}
+			works, err := rv.Changes(calls, c.Bool("all"))
 			if err != nil {
 				return err
 			}
@@ -51,13 +45,13 @@ func (a *app) diffCommand() *cli.Command {
 			}
 			works = slices.DeleteFunc(works, worktree.Work.Empty)
 			if len(works) == 0 {
-				a.err.Say(ui.Plain, "No changes to show in run %s.", state.Run)
+				a.err.Say(ui.Plain, "No changes to show in run %s.", rv.State.Run)
 			}
 			for _, work := range works {
 				if len(works) > 1 {
 					a.out.Say(ui.Yellow, "# %s", work.Name)
 				}
-				if err := a.printPatch(work, git.PatchOptions{Stat: c.Bool("stat"), NamesOnly: c.Bool("name-only")}); err != nil {
+				if err := a.printPatch(rv, work, git.PatchOptions{Stat: c.Bool("stat"), NamesOnly: c.Bool("name-only")}); err != nil {
 					return exitError{exitFailed, err}
 				}
 			}
@@ -66,20 +60,23 @@ func (a *app) diffCommand() *cli.Command {
 	}
 }
 
-// printPatch gives a pipe git's very bytes, for git apply to read. A person gets
-// colour, no control characters, and a summary of what is too large.
-func (a *app) printPatch(work worktree.Work, opts git.PatchOptions) error {
-	repo, from, to := a.ws.Repo, work.From.Files, work.To.Files
+// printPatch gives a pipe git's very bytes, but for keys, for git apply to read. A
+// person gets colour, no control characters, and a summary of what is too large.
+func (a *app) printPatch(rv *runner.Review, work worktree.Work, opts git.PatchOptions) error {
 	if !a.out.Terminal {
 		opts.Binary = true // so that git apply can take it
-		return repo.WritePatch(a.out, from, to, opts)
+		redacted, err := rv.WritePatch(a.out, work, opts)
+		if redacted {
+			a.err.Say(ui.Yellow, "The patch of %s has [redacted] where the files have one of your provider keys.", work.Name)
+		}
+		return err
 	}
 	if opts == (git.PatchOptions{}) {
-		files, err := repo.FileDiffs(from, to, ui.PatchBudget)
+		files, err := rv.FileDiffs(work, ui.PatchBudget)
 		return errors.Join(err, a.out.Patch(files))
 	}
 	var list strings.Builder
-	err := repo.WritePatch(&list, from, to, opts)
+	_, err := rv.WritePatch(&list, work, opts)
 	a.out.Say(ui.Plain, "%s", strings.TrimSuffix(list.String(), "\n"))
 	return err
 }

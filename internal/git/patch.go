@@ -34,7 +34,8 @@ func (r *Repo) WritePatch(out io.Writer, from, to ID, opts PatchOptions) error {
 	return cmd.run()
 }
 
-// FindAdded gives the first text file to which a commit after base adds a line that matches, or "".
+// FindAdded gives the first text file to which a commit after base adds a line
+// that matches, or "a commit message", or "".
 func (r *Repo) FindAdded(base, tip ID, matches func(line []byte) bool) (string, error) {
 	commits, err := r.Commits([]ID{tip}, []ID{base})
 	if err != nil {
@@ -42,7 +43,7 @@ func (r *Repo) FindAdded(base, tip ID, matches func(line []byte) bool) (string, 
 	}
 	patches, out := io.Pipe()
 	defer patches.Close()
-	cmd := r.git("diff-tree", "--stdin", "-r", "--unified=0", "--no-prefix", "--find-renames").input(revisions(commits, nil))
+	cmd := r.git("diff-tree", "--stdin", "-r", "--unified=0", "--no-prefix", "--find-renames", "--always", "--pretty=raw").input(revisions(commits, nil))
 	cmd.stdout = out
 	go func() { out.CloseWithError(cmd.run()) }()
 	var file []byte
@@ -50,6 +51,9 @@ func (r *Repo) FindAdded(base, tip ID, matches func(line []byte) bool) (string, 
 		var line []byte
 		if line, err = lines.ReadBytes('\n'); bytes.HasPrefix(line, []byte("+")) && matches(line) {
 			return string(bytes.TrimSpace(file)), nil
+		}
+		if bytes.HasPrefix(line, []byte("    ")) && matches(line) { // with no context lines, only a message is indented
+			return "a commit message", nil
 		}
 		if name, ok := bytes.CutPrefix(line, []byte("+++ ")); ok {
 			file = name

@@ -14,8 +14,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/dustin/go-humanize"
 	"github.com/charmbracelet/x/ansi"
+	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
 
 	"wf/journal"

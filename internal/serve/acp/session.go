@@ -130,7 +130,7 @@ func (s *session) run(ctx context.Context, order door.Order) error {
 		return fmt.Errorf("run %s goes on unseen: %w", s.lastRun, err)
 	}
 	defer ws.Close()
-	v := &view{session: s, repo: ws.Repo, shown: map[int]bool{}}
+	v := &view{session: s, ws: ws, shown: map[int]bool{}}
 	for {
 		state, question, err := run.Follow(ctx, s.line, door.View{Record: v.record, Flush: v.flush})
 		if err != nil {

@@ -15,13 +15,14 @@ import (
 	"wf/internal/serve/door"
 	"wf/internal/ui"
 	"wf/journal"
+	"wf/runner"
 )
 
 // view turns a run's records into updates. A call that changes several times
 // between two looks at the journal is sent once, as it then stands.
 type view struct {
 	*session
-	repo    *git.Repo
+	ws      *runner.Workspace
 	changed []int        // calls, in the order of their records
 	shown   map[int]bool // calls that the editor knows
 	plan    []sdk.PlanEntry
@@ -150,7 +151,7 @@ func (v *view) content(c *journal.Call, dir journal.Dir) []sdk.ToolCallContent {
 
 // diffs gives a call's changes to text files, and counts those that are binary or beyond the budget.
 func (v *view) diffs(c *journal.Call) (diffs []sdk.ToolCallContent, left int) {
-	changes, err := v.repo.Diff(c.From.Files, c.To.Files)
+	changes, err := v.ws.Repo.Diff(c.From.Files, c.To.Files)
 	if err != nil {
 		return nil, len(c.Files)
 	}
@@ -163,7 +164,7 @@ func (v *view) diffs(c *journal.Call) (diffs []sdk.ToolCallContent, left int) {
 			continue
 		}
 		room -= len(before) + len(after)
-		diff := sdk.ToolDiffContent(filepath.Join(v.repo.Checkout.Dir, change.Path), after)
+		diff := sdk.ToolDiffContent(filepath.Join(v.ws.Repo.Checkout.Dir, change.Path), after)
 		if change.From.Exists() {
 			diff.Diff.OldText = &before
 		}
@@ -176,9 +177,9 @@ func (v *view) text(file git.Entry, room int) (string, bool) {
 	if !file.Exists() {
 		return "", true
 	}
-	data, err := v.repo.Read(file.ID)
+	data, err := v.ws.Repo.Read(file.ID)
 	if err != nil || len(data) > room || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return "", false
 	}
-	return string(data), true
+	return string(v.ws.RedactFile(data)), true
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -14,6 +15,7 @@ import (
 	"wf/internal/serve/door"
 	"wf/journal"
 	"wf/runner"
+	"wf/worktree"
 )
 
 // pageSize leaves room for the line that says how to read on.
@@ -106,19 +108,14 @@ func (s *Server) diff(_ context.Context, _ *sdk.CallToolRequest, a diffArguments
 		if err != nil {
 			return nil, err
 		}
-		// With no result, the isolated calls are all there is to see.
-		items, err := rv.Select(runner.Selection{Calls: a.Calls, All: a.All || len(a.Calls) == 0 && state.Result == nil})
+		works, err := rv.Changes(a.Calls, a.All)
 		if err != nil {
 			return nil, err
 		}
 		return paged(a.pageArgument, fmt.Sprintf("No changes to show in run %s, which is %s.", state.Run, state.Status), func(w io.Writer) error {
-			for _, item := range items {
-				work, err := rv.Whole(item)
-				if err == nil && !work.Empty() {
-					fmt.Fprintf(w, "# %s\n", work.Name)
-					err = ws.Repo.WritePatch(w, work.From.Files, work.To.Files, git.PatchOptions{Stat: a.Stat})
-				}
-				if err != nil {
+			for _, work := range slices.DeleteFunc(works, worktree.Work.Empty) {
+				fmt.Fprintf(w, "# %s\n", work.Name)
+				if _, err := rv.WritePatch(w, work, git.PatchOptions{Stat: a.Stat}); err != nil {
 					return err
 				}
 			}

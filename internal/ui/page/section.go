@@ -69,7 +69,7 @@ func newSection(rv *runner.Review, it *runner.Item, room *budget) (*section, err
 				s.Answer = append(s.Answer, ui.Cell{Text: room.text(part.Text), Style: part.Style})
 			}
 			for _, path := range c.Artifacts {
-				s.Artifacts = append(s.Artifacts, readArtifact(dir, c.ID, path, room))
+				s.Artifacts = append(s.Artifacts, readArtifact(rv, c.ID, path, room))
 			}
 		}
 	}
@@ -102,9 +102,9 @@ func newFile(d git.FileDiff, room *budget) file {
 	return f
 }
 
-func readArtifact(dir journal.Dir, call int, path string, room *budget) artifact {
+func readArtifact(rv *runner.Review, call int, path string, room *budget) artifact {
 	a := artifact{Path: path, Size: "removed"}
-	file, size, err := dir.OpenArtifact(call, path)
+	file, size, err := rv.State.Dir.OpenArtifact(call, path)
 	if errors.Is(err, journal.ErrNotRegular) {
 		a.Size = "a link"
 	}
@@ -117,7 +117,7 @@ func readArtifact(dir journal.Dir, call int, path string, room *budget) artifact
 	}
 	data, _ := io.ReadAll(file)
 	if a.Image = imageURL(data); a.Image == "" && utf8.Valid(data) && !slices.Contains(data, 0) {
-		a.Text = room.text(string(data))
+		a.Text = room.text(string(rv.RedactFile(data)))
 	}
 	room.bytes -= len(a.Image)
 	return a
