@@ -125,6 +125,7 @@ func (w *Worktree) lend(job Job) error {
 	if err := w.pool.repo.UpdateRefs(git.RefUpdate{Ref: job.Branch.Ref(), New: job.Start.Head}); err != nil {
 		return err
 	}
+	w.pool.guard.watch(w.git)
 	return w.git.Attach(job.Branch)
 }
 

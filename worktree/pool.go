@@ -76,7 +76,7 @@ func NewPool(opts Options) (*Pool, error) {
 	if within(p.Dir, p.repo.Checkout.Dir) {
 		return nil, fmt.Errorf("the folder for worktrees, %s, lies inside the checkout; set XDG_CACHE_HOME to a folder outside it", p.Dir)
 	}
-	p.guard = branchGuard{repo: p.repo, branch: opts.Checkout.Branch, at: opts.Checkout.Head}
+	p.guard = branchGuard{repo: p.repo, branch: opts.Checkout.Branch, at: opts.Checkout.Head, running: map[string]bool{}}
 	p.spare = len(slots(p.Dir))
 	if index, err := os.Stat(filepath.Join(p.repo.Checkout.GitDir, "index")); err == nil {
 		const bytesPerEntry = 100

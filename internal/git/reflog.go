@@ -10,12 +10,20 @@ import (
 
 // Visits lists where HEAD has been, newest first, up to limit entries. A move
 // of the branch shows only if it was made in this worktree.
-func (w *Worktree) Visits(limit int) []Visit {
-	out, _ := w.git("log", "--walk-reflogs", "--no-show-signature", "--max-count="+strconv.Itoa(limit), "--format=%H %gs", "HEAD", "--").output()
+func (w *Worktree) Visits(limit int) []Visit { return w.reflog("HEAD", limit) }
+
+// SetByHand tells whether a bare git update-ref, which gives no reason, last moved the branch, and to that commit.
+func (r *Repo) SetByHand(branch Branch, to ID) bool {
+	last := r.Checkout.reflog(branch.Ref(), 1)
+	return len(last) > 0 && last[0].Commit == to && last[0].reason == ""
+}
+
+func (w *Worktree) reflog(ref string, limit int) []Visit {
+	out, _ := w.git("log", "--walk-reflogs", "--no-show-signature", "--max-count="+strconv.Itoa(limit), "--format=%H %gs", ref, "--").output()
 	var visits []Visit
 	for line := range strings.Lines(out) {
 		id, action, _ := strings.Cut(strings.TrimSpace(line), " ")
-		visit := Visit{Commit: ID(id)}
+		visit := Visit{Commit: ID(id), reason: action}
 		if strings.HasPrefix(action, "checkout: moving from ") {
 			visit.CheckedOut = Branch(action[strings.LastIndexByte(action, ' ')+1:])
 		}
@@ -24,10 +32,11 @@ func (w *Worktree) Visits(limit int) []Visit {
 	return visits
 }
 
-// Visit is one entry of HEAD's reflog.
+// Visit is one entry of a reflog.
 type Visit struct {
 	Commit     ID
 	CheckedOut Branch // what a checkout moved to, if it was one
+	reason     string
 }
 
 // BranchesSince lists the branches made since a time, going by their reflogs,
