@@ -1,14 +1,11 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
 	"strings"
-
-	"github.com/tmaxmax/go-sse"
 
 	"wf/agents"
 )
@@ -43,27 +40,8 @@ func newAnthropic(url, key, bearer string) anthropic {
 func (anthropic) defaultModel(context.Context) (string, error) { return Sonnet, nil }
 
 func (a anthropic) complete(ctx context.Context, c *conversation, tools []tool) (reply, error) {
-	body, err := json.Marshal(newMessagesRequest(c, tools))
-	if err != nil {
-		return reply{}, err
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, a.url, bytes.NewReader(body))
-	if err != nil {
-		return reply{}, err
-	}
-	req.Header = a.header
-	resp, err := transport{}.Do(req)
-	if err != nil {
-		return reply{}, err
-	}
-	defer resp.Body.Close()
-
 	var r messagesReply
-	for raw, err := range sse.Read(resp.Body, &sse.ReadConfig{MaxEventSize: agents.MaxAnswer}) {
-		var e messagesEvent
-		if err == nil && raw.Data != "" {
-			err = json.Unmarshal([]byte(raw.Data), &e)
-		}
+	for e, err := range post[messagesEvent](ctx, a.url, a.header, newMessagesRequest(c, tools)) {
 		if err == nil {
 			err = r.add(e)
 		}

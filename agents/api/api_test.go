@@ -62,7 +62,13 @@ func TestLongRetryAfterGoesToTheCaller(t *testing.T) {
 
 func TestStaysInTheWindow(t *testing.T) {
 	const window = 4000
-	for _, known := range []bool{true, false} {
+	for _, refusal := range []string{
+		"", // the window is known
+		"This model's maximum context length is 4000 tokens.",
+		"The input token count exceeds the maximum number of tokens allowed 4000.",
+		"Your request exceeded model token limit: 4000",
+	} {
+		known := refusal == ""
 		c := agenttest.New(t)
 		c.Write("big", strings.Repeat("a line of some length\n", 500))
 		var rounds, refused atomic.Int32
@@ -70,7 +76,7 @@ func TestStaysInTheWindow(t *testing.T) {
 			switch {
 			case len(req.Body) > window*4:
 				refused.Add(1)
-				return reply{Status: 400, Say: "This model's maximum context length is 4000 tokens."}
+				return reply{Status: 400, Say: refusal}
 			case req.Prompt != "the task" || len(req.Results) != req.Turn:
 				return reply{Status: 400, Say: "the conversation is broken"}
 			case rounds.Add(1) < 80:
@@ -82,7 +88,7 @@ func TestStaysInTheWindow(t *testing.T) {
 			b.ContextWindow = window
 		}
 		if res, err := b.Run(t.Context(), c.Request); err != nil || res.Text != "done" || known && refused.Load() > 0 {
-			t.Errorf("known %v: got %v after %d rounds and %d refusals", known, err, rounds.Load(), refused.Load())
+			t.Errorf("%q: got %v after %d rounds and %d refusals", refusal, err, rounds.Load(), refused.Load())
 		}
 	}
 }
@@ -197,7 +203,7 @@ func TestThoughtsAndParallelUsesGoBack(t *testing.T) {
 					}
 				}
 			}
-			fmt.Fprint(w, "data: ", strings.Join(events, "\n\ndata: "), "\n\n")
+			chunks(w, events...)
 		})
 		if err != nil || res.Text != "done" {
 			t.Errorf("%s gave %q, %v", dialect, res.Text, err)

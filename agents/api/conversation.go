@@ -33,12 +33,15 @@ type message struct {
 	// Verbatim is a reply's parts, for a provider that wants them back as they
 	// were. Its signed reasoning holds only while all that came before is unchanged.
 	Verbatim []json.RawMessage `json:"verbatim,omitempty"`
+	Details  []detail          `json:"details,omitempty"`
 }
 
 type toolUse struct {
 	ID    string `json:"id"`
 	Name  string `json:"name"`
 	Input string `json:"input"` // as the model wrote it, so not always JSON
+	// Extra holds Gemini's thought signature, which it wants back for as long as the use.
+	Extra json.RawMessage `json:"extra,omitempty"`
 }
 
 // object gives the input in a form that a provider accepts back.
@@ -62,8 +65,12 @@ func (a *agent) add(m message) {
 
 func (a *agent) log(role, text string) { a.record(message{Role: role, Text: text}) }
 
+// record leaves out what only the provider can read.
 func (a *agent) record(m message) {
-	m.Verbatim = nil
+	m.Verbatim, m.Details, m.Uses = nil, nil, slices.Clone(m.Uses)
+	for i := range m.Uses {
+		m.Uses[i].Extra = nil
+	}
 	enc := json.NewEncoder(a.req.Transcript)
 	enc.SetEscapeHTML(false)
 	_ = enc.Encode(m) // a full log does not fail a call
@@ -101,6 +108,9 @@ func (m message) size() int {
 	for _, part := range m.Verbatim {
 		verbatim += len(part)
 	}
+	for _, d := range m.Details {
+		size += len(d.Text) + len(d.Summary)
+	}
 	for _, u := range m.Uses {
 		size += len(u.Input) + 50
 	}
@@ -121,18 +131,21 @@ func (c *conversation) tokens() int {
 const cleared = "[cleared to make room; use the tool again if you need this]"
 
 // fit keeps the conversation within a window, with room for a reply, and
-// reports whether it changed anything. It drops signed reasoning, clears the oldest tool results, and
-// then drops the oldest rounds. It makes much room at once, since each change
-// costs the provider's cache. What the user said and the last round stay.
+// reports whether it changed anything. It drops the reasoning that a change
+// would void, clears the oldest tool results, and then drops the oldest rounds.
+// It makes much room at once, since each change costs the provider's cache.
+// What the user said and the last round stay.
 func (c *conversation) fit(window int) bool {
 	before := c.tokens()
 	if before <= window*4/5 {
 		return false
 	}
 	for i := range c.Messages {
-		if m := &c.Messages[i]; m.Verbatim != nil {
+		m := &c.Messages[i]
+		if m.Verbatim != nil {
 			m.Verbatim, m.Reasoning = nil, ""
 		}
+		m.Details = slices.DeleteFunc(m.Details, func(d detail) bool { return strings.HasPrefix(d.Format, "anthropic") })
 	}
 	for i := 0; i < len(c.Messages)-2 && c.tokens() > window/2; i++ {
 		for j, r := range c.Messages[i].Results {
@@ -159,6 +172,8 @@ func (c *conversation) fit(window int) bool {
 // overflowed reports whether a provider refused a request as too long.
 func overflowed(f *agents.Failure) bool {
 	text := strings.ToLower(f.Message)
-	return slices.ContainsFunc([]string{"prompt is too long", "context length", "context_length", "context size", "context window", "context limit"},
-		func(phrase string) bool { return strings.Contains(text, phrase) })
+	return slices.ContainsFunc([]string{
+		"prompt is too long", "context length", "context_length", "context size", "context window", "context limit",
+		"maximum number of tokens allowed", "model token limit",
+	}, func(phrase string) bool { return strings.Contains(text, phrase) })
 }

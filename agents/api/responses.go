@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/sashabaranov/go-openai"
@@ -41,6 +42,14 @@ func (o responses) complete(ctx context.Context, c *conversation, tools []tool) 
 			return r, err
 		}
 	}
+}
+
+// streamFailure classifies an error that the provider sent in place of an event.
+func streamFailure(err error) error {
+	if refusal, ok := errors.AsType[*openai.APIError](err); ok {
+		return agents.Classify(0, fmt.Sprintf("%s (%s, code %v)", refusal.Message, refusal.Type, refusal.Code))
+	}
+	return err
 }
 
 func responsesRequest(c *conversation, tools []tool) openai.CreateResponseRequest {

@@ -1,14 +1,19 @@
 package api
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/tmaxmax/go-sse"
 
 	"wf/agents"
 )
@@ -44,6 +49,44 @@ func (transport) Do(req *http.Request) (*http.Response, error) {
 	failure := agents.Classify(resp.StatusCode, fmt.Sprintf("%s answered %s: %s", req.URL.Host, resp.Status, body))
 	failure.RetryAfter = retryAfter(resp.Header)
 	return nil, failure
+}
+
+// post sends a request as JSON, and gives the events of the stream that answers
+// it. The caller must stop at an error.
+func post[E any](ctx context.Context, url string, header http.Header, request any) iter.Seq2[E, error] {
+	return func(yield func(E, error) bool) {
+		resp, err := send(ctx, url, header, request)
+		if err != nil {
+			yield(*new(E), err)
+			return
+		}
+		defer resp.Body.Close()
+		for raw, err := range sse.Read(resp.Body, &sse.ReadConfig{MaxEventSize: agents.MaxAnswer}) {
+			if raw.Data == "[DONE]" {
+				return
+			}
+			var event E
+			if err == nil && raw.Data != "" {
+				err = json.Unmarshal([]byte(raw.Data), &event)
+			}
+			if !yield(event, err) {
+				return
+			}
+		}
+	}
+}
+
+func send(ctx context.Context, url string, header http.Header, request any) (*http.Response, error) {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header = header
+	return transport{}.Do(req)
 }
 
 // retryAfter reads a number of seconds, a date, or OpenAI's milliseconds.

@@ -29,19 +29,31 @@ func (chat) parse(_ *http.Request, req *Request) error {
 }
 
 func (chat) stream(m move) (body, closing []event) {
+	if m.use != nil {
+		return chatEvents(m, chatDeltas(m), "tool_calls")
+	}
+	return chatEvents(m, chatDeltas(m), "stop")
+}
+
+func chatDeltas(m move) (deltas []object) {
+	for _, half := range halves(m.text) {
+		deltas = append(deltas, object{"role": "assistant", "content": half})
+	}
+	if m.use == nil {
+		return deltas
+	}
+	input := halves(string(m.use.Input))
+	return append(deltas,
+		object{"tool_calls": []object{{"index": 0, "id": "call_" + m.id, "type": "function", "function": object{"name": m.use.Name, "arguments": input[0]}}}},
+		object{"tool_calls": []object{{"index": 0, "function": object{"arguments": input[1]}}}})
+}
+
+func chatEvents(m move, deltas []object, stop string) (body, closing []event) {
 	chunk := func(usage any, choices ...object) event {
 		return event{data: object{"id": "chat_" + m.id, "object": "chat.completion.chunk", "model": Model, "choices": append([]object{}, choices...), "usage": usage}}
 	}
-	delta := func(d object) { body = append(body, chunk(nil, object{"index": 0, "delta": d})) }
-	for _, half := range halves(m.text) {
-		delta(object{"role": "assistant", "content": half})
-	}
-	stop := "stop"
-	if m.use != nil {
-		stop = "tool_calls"
-		input := halves(string(m.use.Input))
-		delta(object{"tool_calls": []object{{"index": 0, "id": "call_" + m.id, "type": "function", "function": object{"name": m.use.Name, "arguments": input[0]}}}})
-		delta(object{"tool_calls": []object{{"index": 0, "function": object{"arguments": input[1]}}}})
+	for _, delta := range deltas {
+		body = append(body, chunk(nil, object{"index": 0, "delta": delta}))
 	}
 	return body, []event{
 		chunk(nil, object{"index": 0, "delta": object{}, "finish_reason": stop}),

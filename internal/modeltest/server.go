@@ -73,7 +73,10 @@ func (s *Server) Forget() {
 }
 
 func (s *Server) route(w http.ResponseWriter, r *http.Request) {
+	provider, thinks := thinkers[strings.TrimSuffix(r.URL.Path, "/chat/completions")]
 	switch path := r.URL.Path; {
+	case thinks:
+		s.serve(w, r, provider)
 	case path == "/v1/messages":
 		s.serve(w, r, anthropic{})
 	case path == "/v1/chat/completions":
