@@ -45,13 +45,15 @@ var (
 		"insufficient_quota", "quota exceeded. check your", "exceeded your current quota", "credit balance",
 		"insufficient credits", "insufficient balance", "out of credits", "billing_error", "usage limit",
 		"usage_limit", "spend limit", "spend cap", "out of usage", "out of extra usage", "to use codex with your",
-		"daily quota", "exhausted your capacity", "terminalquotaerror",
+		"daily quota", "exhausted your capacity", "terminalquotaerror", "spending cap", "credits are depleted",
+		"exceeded_current_quota_error", "usagelimiterror",
 	}
 	authPhrases = []string{
 		"invalid api key", "invalid x-api-key", "incorrect api key", "api key not valid", "api key is missing",
 		"api_key_invalid", "authentication_error", "authentication_failed", "authentication required",
 		"not logged in", "run /login", "set an auth method", "token has expired", "missing environment variable",
-		"could not be refreshed", "failed to authenticate",
+		"could not be refreshed", "failed to authenticate", "token refresh failed: 4", "disabled organization",
+		"organization has been disabled",
 	}
 	passingPhrases = []string{
 		"overloaded", "rate limit", "rate_limit", "too many requests", "high demand", "at capacity",
@@ -62,6 +64,7 @@ var (
 	}
 	// As in "You've hit your weekly limit", or that of a model.
 	ownLimit     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:hit|reached) your (\w+ )?limit`) })
+	waitInText   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`please retry in ([\d.]+m?s)`) })
 	statusInText = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\b(?:status(?: ?code)?|code|api error|http)\\?"?[:= ]+([45]\d\d)\b`)
 	})
@@ -70,7 +73,15 @@ var (
 // Classify names the fault behind a provider's refusal. Without an HTTP status
 // it looks for one in the message, which is all that some programs pass on.
 func Classify(status int, message string) *Failure {
-	return &Failure{Fault: faultOf(status, strings.ToLower(message)), Message: Clip(strings.TrimSpace(message), 2000)}
+	text := strings.ToLower(message)
+	f := &Failure{Fault: faultOf(status, text), Message: Clip(strings.TrimSpace(message), 2000)}
+	// Google words a rate limit as a spent quota. It names a wait for both, which
+	// is of no use if the limit is a day's, or zero.
+	if m := waitInText().FindStringSubmatch(text); m != nil && !strings.Contains(text, "perday") && !strings.Contains(text, "limit: 0") {
+		f.Fault = Passing
+		f.RetryAfter, _ = time.ParseDuration(m[1])
+	}
+	return f
 }
 
 func faultOf(status int, text string) Fault {
@@ -83,6 +94,8 @@ func faultOf(status int, text string) Fault {
 		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(text, p) })
 	}
 	switch limit := ownLimit().FindStringSubmatch(text); {
+	case strings.Contains(text, "not your usage limit"):
+		return Passing
 	case status == http.StatusPaymentRequired, says(quotaPhrases), limit != nil && limit[1] != "rate ":
 		return Quota
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, says(authPhrases):

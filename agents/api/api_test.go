@@ -60,6 +60,16 @@ func TestLongRetryAfterGoesToTheCaller(t *testing.T) {
 	}
 }
 
+func TestGooglesWaitStandsInItsMessage(t *testing.T) {
+	_, err := raw(t, agenttest.New(t), api.OpenAI, func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `[{"error":{"code":429,"message":"You exceeded your current quota.\nPlease retry in 90.5s."}}]`, http.StatusTooManyRequests)
+	})
+	agenttest.Fails(t, err, agents.Passing, "429")
+	if f, _ := errors.AsType[*agents.Failure](err); f.RetryAfter != 90500*time.Millisecond {
+		t.Errorf("the wait is %v", f.RetryAfter)
+	}
+}
+
 func TestStaysInTheWindow(t *testing.T) {
 	const window = 4000
 	for _, refusal := range []string{

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -47,7 +48,7 @@ func (transport) Do(req *http.Request) (*http.Response, error) {
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 4<<10))
 	failure := agents.Classify(resp.StatusCode, fmt.Sprintf("%s answered %s: %s", req.URL.Host, resp.Status, body))
-	failure.RetryAfter = retryAfter(resp.Header)
+	failure.RetryAfter = cmp.Or(retryAfter(resp.Header), failure.RetryAfter)
 	return nil, failure
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 
 	"wf/agents"
@@ -25,10 +26,13 @@ type event struct {
 	RequestID string `json:"request_id"`
 	Request   question
 
+	// rate_limit_event, about a subscription
+	Limit struct{ Status, RateLimitType string } `json:"rate_limit_info"`
+
 	// system/api_retry
 	Attempt     int
-	Error       string
-	ErrorStatus int `json:"error_status"`
+	Error       string // also on the assistant message that stands for a failed request
+	ErrorStatus int    `json:"error_status"`
 
 	// result
 	Result     string
@@ -71,6 +75,14 @@ type stream struct {
 
 	lastMessage  string
 	missedSchema bool
+	fault        agents.Fault // as the last message named it
+	spent        bool         // the subscription's limit is reached
+}
+
+// faults holds Claude Code's names for what suspends a run. Their wordings are many.
+var faults = map[string]agents.Fault{
+	"authentication_failed": agents.Auth, "oauth_org_not_allowed": agents.Auth, "account_on_hold": agents.Auth,
+	"verification_required": agents.Auth, "cloud_credential_error": agents.Auth, "billing_error": agents.Quota,
 }
 
 func (s *stream) handle(e event) {
@@ -81,6 +93,8 @@ func (s *stream) handle(e event) {
 		s.retrying(e)
 	case e.Type == "assistant", e.Type == "user":
 		s.message(e)
+	case e.Type == "rate_limit_event":
+		s.spent = e.Limit.Status == "rejected" && e.Limit.RateLimitType != ""
 	case e.Type == "control_request":
 		s.reply(e)
 	case e.Type == "result":
@@ -98,6 +112,9 @@ func (s *stream) retrying(e event) {
 }
 
 func (s *stream) message(e event) {
+	if e.Type == "assistant" && e.Parent == "" {
+		s.fault = faults[e.Error]
+	}
 	// Each block of a message is an event that repeats the message's usage.
 	// The sum stands only if no result comes.
 	if m, u := e.Message, e.Message.Usage; m.ID != "" && m.ID != s.lastMessage {
@@ -151,6 +168,10 @@ func (s *stream) result(e event) {
 		s.Failure = program.OutOfTurns(s.req)
 	case e.IsError: // also under the subtype "success"
 		s.Failure = agents.Classify(e.APIStatus, cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype))
+		if s.spent && e.APIStatus == http.StatusTooManyRequests {
+			s.fault = agents.Quota
+		}
+		s.Failure.Fault = cmp.Or(s.fault, s.Failure.Fault)
 	default:
 		s.Say(e.Result)
 		if e.Structured != nil {

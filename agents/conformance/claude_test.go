@@ -99,3 +99,30 @@ func TestClaudeWaitsForASubagentButNotForAServer(t *testing.T) {
 		}
 	}, "claude")
 }
+
+func TestClaudeWithTheKeyOfADisabledOrganization(t *testing.T) {
+	each(t, func(t *testing.T, tg target) {
+		_, err := tg.call(t, modeltest.Replies(reply{Status: 400, Say: "This organization has been disabled."})).answer(t.Context(), "")
+		agenttest.Fails(t, err, agents.Auth, "disabled")
+	}, "claude", "api-anthropic")
+}
+
+// These need a subscription or a cloud account, so a fake prints them.
+func TestClaudeNamesAFaultBesideItsWording(t *testing.T) {
+	t.Parallel()
+	const limit = `{"type":"rate_limit_event","rate_limit_info":{"rateLimitType":"five_hour","status":`
+	for _, tc := range []struct {
+		event, status, says string
+		want                agents.Fault
+	}{
+		{`{"type":"assistant","error":"cloud_credential_error"}`, "null", "AWS credentials expired or invalid", agents.Auth},
+		{`{"type":"assistant","error":"authentication_failed"}`, "null", "Login expired", agents.Auth},
+		{`{"type":"assistant","error":"authentication_failed","parent_tool_use_id":"a"}`, "400", "Prompt is too long", agents.Terminal},
+		{limit + `"rejected"}}`, "429", "Your usage allocation has been disabled by your admin", agents.Quota},
+		{limit + `"allowed"}}`, "429", "Server is temporarily limiting requests (not your usage limit)", agents.Passing},
+	} {
+		_, err := runFake(t.Context(), t, agenttest.New(t), "claude",
+			`echo '`+tc.event+`'; echo '{"type":"result","is_error":true,"api_error_status":`+tc.status+`,"result":"`+tc.says+`"}'`)
+		agenttest.Fails(t, err, tc.want, tc.says)
+	}
+}
