@@ -104,8 +104,10 @@ func (s stream) item(it item, completed bool) {
 	default:
 		return
 	}
-	s.Round()
-	s.Begin(it.ID, tool, detail)
+	if !s.Running(it.ID) { // a command may end rounds later, even after the answer
+		s.Round()
+		s.Begin(it.ID, tool, detail)
+	}
 	if it.Status == "declined" {
 		s.Deny(it.ID)
 	}

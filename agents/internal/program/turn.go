@@ -34,6 +34,7 @@ type Turn struct {
 	denied  []string
 	running map[string]agents.Activity
 	rounds  int
+	asking  bool // no tool use has ended since the round began
 	garbage int
 }
 
@@ -77,23 +78,32 @@ func (t *Turn) Say(text string) {
 	t.text.WriteString(text)
 }
 
+// Said gives the answer so far.
+func (t *Turn) Said() string { return t.text.String() }
+
 // Unsay drops the answer so far.
 func (t *Turn) Unsay() { t.text.Reset() }
 
 // Begin reports a tool use. What the agent said before it is not its answer.
 func (t *Turn) Begin(id, tool, detail string) {
 	t.Unsay()
-	if _, known := t.running[id]; !known && len(t.running) < maxTracked {
+	if !t.Running(id) && len(t.running) < maxTracked {
 		t.running[id] = NewActivity(tool, detail)
 		t.req.OnActivity(t.running[id])
 	}
+}
+
+// Running reports whether a tool use has begun and is not over.
+func (t *Turn) Running(id string) bool {
+	_, ok := t.running[id]
+	return ok
 }
 
 // End reports that a tool use is over.
 func (t *Turn) End(id string) {
 	if activity, ok := t.running[id]; ok {
 		delete(t.running, id)
-		activity.Done = true
+		activity.Done, t.asking = true, false
 		t.req.OnActivity(activity)
 	}
 }
@@ -113,11 +123,13 @@ func (t *Turn) Denied(a agents.Activity) {
 }
 
 // Round applies MaxTurns for a program that has no such limit. It is called as
-// the model asks for tools; those asked for while others run are of one round.
+// the model asks for tools; those asked for before any of them ends are of one
+// round. A server that stays running does not hold up the count.
 func (t *Turn) Round() {
-	if len(t.running) > 0 {
+	if t.asking && len(t.running) > 0 {
 		return
 	}
+	t.asking = true
 	if t.rounds++; t.req.MaxTurns > 0 && t.rounds > t.req.MaxTurns {
 		t.Stop(OutOfTurns(t.req))
 	}
@@ -127,7 +139,7 @@ func (t *Turn) Round() {
 func (t *Turn) Finish(exit Exit, err error) (agents.Result, error) {
 	t.stop(nil)
 	res := agents.Result{
-		Text: strings.TrimSpace(t.text.String()), Value: t.Value,
+		Text: strings.TrimSpace(t.Said()), Value: t.Value,
 		Session: t.Session.String(), Model: cmp.Or(t.Model, t.req.Model), Usage: t.Usage, Denied: t.denied,
 	}
 	switch {
