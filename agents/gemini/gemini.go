@@ -48,12 +48,22 @@ func (b Backend) Run(ctx context.Context, req agents.Request) (agents.Result, er
 
 	s := &stream{Turn: turn}
 	exit, err := program.Events(ctx, turn, program.Invocation{
-		Args: args, Env: []string{fmt.Sprint("GEMINI_SANDBOX=", sandboxed)}, Stdin: strings.NewReader(req.WholePrompt()),
+		Args: args, Env: []string{fmt.Sprint("GEMINI_SANDBOX=", sandboxed)}, Stdin: strings.NewReader(escape(req.WholePrompt())),
 	}, s.handle)
 	if s.failed || exit.Code == exitAuth {
 		turn.Failure = classify(cmp.Or(s.lastError, exit.String()), exit)
 	}
 	return turn.Finish(exit, err)
+}
+
+// escape keeps Gemini CLI from replacing a word such as @Test by the path and
+// content of any file with Test in its name. The model gets to see the escapes.
+func escape(prompt string) string {
+	if !strings.Contains(prompt, "@") {
+		return prompt
+	}
+	return agents.Paragraphs(strings.ReplaceAll(prompt, "@", `\@`),
+		"(One backslash was added before each at sign in this message. It is no part of the text: leave it out of all that you write.)")
 }
 
 // tools pairs Gemini CLI's tools with their names in Claude Code.
@@ -130,6 +140,9 @@ func (s *stream) handle(e event) {
 		s.End(e.ToolID)
 	case "error":
 		s.lastError = e.Message
+		if strings.HasPrefix(e.Message, "Loop detected") || e.Message == "Maximum session turns exceeded" {
+			s.Failure = agents.Failf(agents.Terminal, "%s", e.Message) // it gives up, and reports a success
+		}
 	case "result":
 		s.Closed, s.failed, s.lastError = true, e.Status != "success", cmp.Or(e.Error.Message, s.lastError)
 		// Its count of output tokens leaves out thoughts, which are paid for.
