@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -10,9 +11,10 @@ import (
 
 // move is a Reply in terms of the tools that one agent offers.
 type move struct {
-	id   string // unique on the server
-	text string
-	use  *ToolUse
+	id    string // unique on the server
+	text  string
+	use   *ToolUse
+	input int // in tokens
 }
 
 // The programs' shell and write tools, and the argument that takes the command or path.
@@ -22,7 +24,7 @@ var (
 )
 
 func (r Reply) move(id string, offered []string) move {
-	m := move{id: id, text: r.Say, use: r.Use}
+	m := move{id: id, text: r.Say, use: r.Use, input: cmp.Or(r.Input, InputTokens)}
 	use := func(tools map[string]string, argument string, input map[string]string) bool {
 		for _, name := range offered {
 			if key, ok := tools[name]; ok {

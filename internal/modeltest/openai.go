@@ -58,8 +58,8 @@ func chatEvents(m move, deltas []object, stop string) (body, closing []event) {
 	return body, []event{
 		chunk(nil, object{"index": 0, "delta": object{}, "finish_reason": stop}),
 		chunk(object{
-			"prompt_tokens": InputTokens, "prompt_tokens_details": object{"cached_tokens": CachedTokens},
-			"completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens,
+			"prompt_tokens": m.input, "prompt_tokens_details": object{"cached_tokens": CachedTokens},
+			"completion_tokens": OutputTokens, "total_tokens": m.input + OutputTokens,
 		}),
 		{data: "[DONE]"},
 	}

@@ -41,6 +41,7 @@ type Reply struct {
 	Write  *File           `json:"write"`  // a file for its write tool, or else its shell
 	Output json.RawMessage `json:"output"` // a structured answer
 	Use    *ToolUse        `json:"use"`    // any tool, by the agent's name for it
+	Input  int             `json:"input"`  // the input tokens that chat completions report, in place of InputTokens
 
 	Status     int  `json:"status"`     // an HTTP error, with Say as its message
 	RetryAfter int  `json:"retryAfter"` // in seconds; if 0, a header asks for a millisecond

@@ -24,6 +24,8 @@ type Invocation struct {
 	Args  []string
 	Env   []string // added to the call's environment
 	Stdin io.Reader
+	// Log, if set, gets each line of stderr, on a goroutine of its own.
+	Log func(line string)
 }
 
 // Exit is how a program ended.
@@ -53,9 +55,13 @@ func (in Invocation) Run(ctx context.Context, req agents.Request, stdout io.Writ
 	out := &limited{to: io.MultiWriter(transcript, stdout), left: limit, over: func() {
 		cancel(agents.Failf(agents.Terminal, "%s printed over %d MiB, and was ended", name, limit>>20))
 	}}
+	logs := io.MultiWriter(transcript, stderr)
+	if in.Log != nil {
+		logs = io.MultiWriter(logs, &lines{limit: 64 << 10, handle: func(line []byte) { in.Log(string(line)) }})
+	}
 	code, err := req.Exec(ctx, agents.Command{
 		Args: in.Args, Dir: req.Dir, Env: append(slices.Clip(req.Env), in.Env...),
-		Stdin: in.Stdin, Stdout: out, Stderr: io.MultiWriter(transcript, stderr),
+		Stdin: in.Stdin, Stdout: out, Stderr: logs,
 	})
 	switch {
 	case errors.Is(err, proc.ErrNotFound):
