@@ -19,7 +19,7 @@ var workflows embed.FS
 var ballast [1 << 20]*byte
 
 func main() {
-	ballast[0] = nil // or the linker drops it
+	ballast[0] = nil                              // or the linker drops it
 	builtin, _ := fs.Sub(workflows, ".workflows") // fails only for an invalid name
 	os.Exit(cli.Main(cli.Process{
 		Args: os.Args[1:], Env: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Builtin: builtin,

@@ -54,7 +54,7 @@ type wholeLines struct{ rest []byte }
 func (l *wholeLines) add(p []byte) (lines []byte) {
 	end := bytes.LastIndexByte(p, '\n') + 1
 	if end > 0 {
-		lines, l.rest = append(l.rest, p[:end]...), nil
+		lines, l.rest = slices.Concat(l.rest, p[:end]), nil
 	}
 	l.rest = append(l.rest, p[end:]...)
 	return lines
