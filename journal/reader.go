@@ -2,11 +2,12 @@ package journal
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/segmentio/encoding/json" // quicker than the standard one, which writes the records
 )
 
 // Reader folds a journal, and can go on as it grows.
@@ -83,9 +84,13 @@ func (r *Reader) Read(observe Observer) error {
 // It must keep none of them: the state goes on changing.
 type Observer func(record *Record, line []byte, state *State)
 
+func decode(line []byte) (*Record, error) {
+	record := new(Record)
+	return record, json.Unmarshal(line, record)
+}
+
 func (r *Reader) fold(line []byte) (*Record, error) {
-	var record Record
-	err := json.Unmarshal(line, &record)
+	record, err := decode(line)
 	switch {
 	case record.Version > Version:
 		return nil, fmt.Errorf("the journal has format version %d, and this wf reads up to %d; upgrade wf", record.Version, Version)
@@ -93,10 +98,10 @@ func (r *Reader) fold(line []byte) (*Record, error) {
 	case record.Seq != r.seq+1:
 		err = fmt.Errorf("record %d stands where %d should", record.Seq, r.seq+1)
 	default:
-		err = r.State.Apply(&record)
+		err = r.State.Apply(record)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the journal is damaged (%w); wf has changed nothing, and the run's branches still hold its work", err)
 	}
-	return &record, nil
+	return record, nil
 }
