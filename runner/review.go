@@ -24,8 +24,9 @@ type Review struct {
 	refs   map[string]git.ID
 	calls  map[int]*Item
 	landed map[span]landed
-	// changing is byFile, made when it is first needed.
+	// These are byFile and byStart, made when they are first needed.
 	changing func() map[string][]*Item
+	commands func() map[git.ID][]*journal.Call
 }
 
 // standpoint is the checkout, as the reviews of several runs can share it.
@@ -128,7 +129,7 @@ func (s *standpoint) review(state *journal.State) *Review {
 		State: state, standpoint: s, refs: s.branches[git.Branch(state.Prefix).Ref()],
 		calls: map[int]*Item{}, landed: map[span]landed{},
 	}
-	rv.changing = sync.OnceValue(rv.byFile)
+	rv.changing, rv.commands = sync.OnceValue(rv.byFile), sync.OnceValue(rv.byStart)
 	// This goes by the journal, so work stays landed when the user changes it afterwards.
 	for i, l := range state.Landings {
 		if l.Applied || s.history.Reaches(l.After) {

@@ -60,6 +60,9 @@ func (rv *Review) landedBranches() func(git.Branch) bool {
 		if known[it] = rv.Standing(it) == Landed; known[it] {
 			return true
 		}
+		if it.steps == nil && len(it.Files) > 0 && rv.history.Spares(it.from.Files, it.Files[0], rv.State.Base.Head) {
+			return false
+		}
 		work, err := rv.Whole(it)
 		known[it] = err == nil && rv.history.Has(work, rv.State.Base.Head)
 		return known[it]
@@ -93,9 +96,21 @@ func (rv *Review) FollowUps(it *Item) []*journal.Call {
 
 // Checks gives the commands that the script ran on exactly the item's files.
 func (rv *Review) Checks(it *Item) []*journal.Call {
-	return slices.DeleteFunc(slices.Clone(rv.State.Calls), func(c *journal.Call) bool {
-		return c.Code == nil || len(it.Files) == 0 || c.From.Files != it.to.Files
-	})
+	if len(it.Files) == 0 {
+		return nil
+	}
+	return rv.commands()[it.to.Files]
+}
+
+// byStart lists for each tree the commands that ran on it.
+func (rv *Review) byStart() map[git.ID][]*journal.Call {
+	commands := map[git.ID][]*journal.Call{}
+	for _, c := range rv.State.Calls {
+		if c.Code != nil {
+			commands[c.From.Files] = append(commands[c.From.Files], c)
+		}
+	}
+	return commands
 }
 
 // Clash is a conflict that landing an item would meet.
@@ -140,15 +155,13 @@ func (rv *Review) byFile() map[string][]*Item {
 // Clashes tries an item against HEAD, and against its rivals.
 func (rv *Review) Clashes(it *Item) ([]Clash, error) {
 	repo := rv.ws.Repo
-	head, err := worktree.CommitTip(repo, rv.head)
+	head, err := rv.history.Tree()
 	if err != nil || len(it.Files) == 0 {
 		return nil, err
 	}
 	rivals := rv.rivals(it)
-	if rivals == nil && it.steps == nil { // most often there is no need to write a tree
-		if changes, err := repo.Diff(it.from.Files, it.to.Files); err != nil || !repo.Edit(head.Files).Overlaps(changes) {
-			return nil, err
-		}
+	if rivals == nil && it.steps == nil && repo.Agree(head, it.from.Files, it.Files) {
+		return nil, nil // as is usual, and the item's own tree has not been read
 	}
 	try := func(it *Item, tree git.ID) (git.ID, []string, error) {
 		work, _, err := rv.remaining(it, Selection{})
@@ -163,11 +176,11 @@ func (rv *Review) Clashes(it *Item) ([]Clash, error) {
 		}
 		return tree, nil, err
 	}
-	with, paths, err := try(it, head.Files)
+	with, paths, err := try(it, head)
 	if paths != nil {
 		return []Clash{{"HEAD", paths}}, nil
 	}
-	if err != nil || with == head.Files {
+	if err != nil || with == head {
 		return nil, err
 	}
 	var clashes []Clash

@@ -13,6 +13,8 @@ import (
 type History struct {
 	repo *git.Repo
 	head git.ID
+	// Tree gives the files at head.
+	Tree func() (git.ID, error)
 	// latest are the commits that are looked into, the newest first. If git
 	// cannot list them, work is found at head or not at all.
 	latest func() []git.ID
@@ -27,7 +29,8 @@ const searched = 2000
 // NewHistory reads nothing yet.
 func NewHistory(repo *git.Repo, head git.ID) *History {
 	latest := func() []git.ID { ids, _ := repo.Latest(head, searched); return ids }
-	return &History{repo, head, sync.OnceValue(latest), map[git.ID]bool{}, map[string][]git.ID{}}
+	tree := func() (git.ID, error) { commit, err := repo.ReadCommit(head); return commit.Tree, err }
+	return &History{repo, head, sync.OnceValues(tree), sync.OnceValue(latest), map[git.ID]bool{}, map[string][]git.ID{}}
 }
 
 // Reaches tells whether the branch has a commit.
@@ -64,6 +67,17 @@ func (h *History) changes(id git.ID) []git.Change {
 	}
 	changes, _ := h.repo.Diff(parent.Tree, commit.Tree)
 	return changes
+}
+
+// Spares tells that the branch has a path as the tree from does, and has not changed it since base.
+// Then it has no work that changes that path of from, which Has would take longer to find.
+func (h *History) Spares(from git.ID, path string, base git.ID) bool {
+	tree, err := h.Tree()
+	if err != nil || !h.repo.Agree(tree, from, []string{path}) {
+		return false
+	}
+	h.readBackTo(base)
+	return h.touching[path] == nil
 }
 
 // Has tells whether merging the work would change nothing, now or at one of the commits since base.

@@ -1,7 +1,12 @@
 package git
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 )
@@ -46,18 +51,20 @@ func (r *Repo) FileDiffs(from, to ID, budget int) ([]FileDiff, error) {
 	if err := errors.Join(fromErr, toErr); err != nil {
 		return nil, err
 	}
-	// With no index to load, it starts at once in a large repository.
-	cmd := r.git("diff-tree", "-r", "--find-renames", "--no-abbrev", "--ignore-submodules=none", "--raw", "--numstat", "--patch", "-z", string(from), string(to)).
-		with("core.bigFileThreshold="+strconv.Itoa(LargeFile), "diff.suppressBlankEmpty=false").withEnv("GIT_INDEX_FILE=" + r.Checkout.GitDir + "/wf-no-index")
-	out := &diffWriter{room: budget}
-	cmd.stdout = out
-	if err := cmd.run(); err != nil && !out.full {
+	out := &diffText{room: budget}
+	if err := out.fetch(r.differ, from, to); err != nil && !out.full {
 		return nil, err
 	}
-	stats, patch, _ := strings.Cut(out.text.String(), endOfStats)
+	stats, patch, _ := strings.Cut(string(out.text), endOfStats)
 	files := parseStats(strings.Split(stats, "\x00"))
 	shareOut(patch[:min(len(patch), max(budget, 0))], out.full, files)
 	return files, r.measureOpaque(files)
+}
+
+// newDiffer spares a report a process for each call. With no index to load, it starts at once in a large repository.
+func (r *Repo) newDiffer() *server {
+	return &server{command: r.git("diff-tree", "--stdin", "-r", "--find-renames", "--no-abbrev", "--ignore-submodules=none", "--raw", "--numstat", "--patch", "-z").
+		with("core.bigFileThreshold="+strconv.Itoa(LargeFile), "diff.suppressBlankEmpty=false").withEnv("GIT_INDEX_FILE=" + r.Checkout.GitDir + "/wf-no-index")}
 }
 
 // parseStats reads ":<mode> <mode> <id> <id> <status>" and one or two paths for
@@ -128,24 +135,45 @@ func (r *Repo) measureOpaque(files []FileDiff) error {
 // endOfStats is the end of the last field, and the empty one before the patch.
 const endOfStats = "\x00\x00"
 
-// diffWriter keeps the stats and the start of the patch, and then fails, which ends git.
-type diffWriter struct {
-	text strings.Builder
+// diffText holds the stats and the start of the patch.
+type diffText struct {
+	text []byte
 	room int
 	// patchAt is 0 until the stats have ended.
 	patchAt int
 	full    bool
 }
 
-func (w *diffWriter) Write(p []byte) (int, error) {
-	from := max(w.text.Len()-1, 0)
-	if w.text.Write(p); w.patchAt == 0 {
-		if i := strings.Index(w.text.String()[from:], endOfStats); i >= 0 {
-			w.patchAt = from + i + len(endOfStats)
+// fetch fails once the text is full, which ends git. git repeats the line with
+// the two trees before its answer, and echoes a line that names none.
+func (d *diffText) fetch(differ *server, from, to ID) error {
+	trees, end := fmt.Sprintf("%s %s\n", from, to), "end "+rand.Text()+"\n"
+	return differ.ask(trees+end, func(out *bufio.Reader) error {
+		if first, err := out.ReadString('\n'); first != trees {
+			return cmp.Or(err, fmt.Errorf("the tree %s or %s is missing", from, to))
+		}
+		for {
+			line, err := out.ReadSlice('\n')
+			if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+				return err
+			}
+			d.add(line)
+			var done bool
+			if d.text, done = bytes.CutSuffix(d.text, []byte(end)); done {
+				return nil
+			}
+			if d.full = d.patchAt > 0 && len(d.text)-d.patchAt > d.room; d.full {
+				return errors.New("that is enough")
+			}
+		}
+	})
+}
+
+func (d *diffText) add(p []byte) {
+	from := max(len(d.text)-1, 0)
+	if d.text = append(d.text, p...); d.patchAt == 0 {
+		if i := bytes.Index(d.text[from:], []byte(endOfStats)); i >= 0 {
+			d.patchAt = from + i + len(endOfStats)
 		}
 	}
-	if w.full = w.patchAt > 0 && w.text.Len()-w.patchAt > w.room; w.full {
-		return len(p), errors.New("that is enough")
-	}
-	return len(p), nil
 }

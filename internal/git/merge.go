@@ -56,6 +56,16 @@ func (e *Editor) Overlaps(changes []Change) bool {
 	})
 }
 
+// Agree tells whether two trees have the same at each of the paths, and nothing in its way.
+func (r *Repo) Agree(a, b ID, paths []string) bool {
+	left, right := r.Edit(a), r.Edit(b)
+	return a == b || !slices.ContainsFunc(paths, func(path string) bool {
+		ours, blocked := left.Get(path)
+		theirs, _ := right.Get(path)
+		return ours != theirs || blocked
+	})
+}
+
 // mergeTree wraps the trees in commits, since git before 2.40 cannot be given a
 // merge base. They are the same each time, and so are the markers that name them.
 func (r *Repo) mergeTree(base, ours, theirs ID) (Merged, error) {

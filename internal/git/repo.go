@@ -27,6 +27,7 @@ type Repo struct {
 	batch    *batchStore
 	refs     *server
 	resolver *server
+	differ   *server
 }
 
 // Open finds the repository whose checkout holds dir.
@@ -54,6 +55,7 @@ func Open(dir string) (*Repo, error) {
 	r.objects = sync.OnceValue(r.openObjects)
 	r.refs = &server{command: r.git("update-ref", "--stdin", "-z").with("core.logAllRefUpdates=false")}
 	r.resolver = &server{command: r.git("cat-file", "--batch-check=%(objectname)")}
+	r.differ = r.newDiffer()
 	return r, nil
 }
 
@@ -75,6 +77,7 @@ func CheckVersion() (version string, err error) {
 func (r *Repo) Close() {
 	r.refs.close()
 	r.resolver.close()
+	r.differ.close()
 	r.batch.close()
 	r.Checkout.Close()
 }

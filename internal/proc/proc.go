@@ -73,7 +73,7 @@ func exitCode(s syscall.WaitStatus) int {
 // It ends when its stdin closes, so it does not outlive wf.
 type Server struct {
 	In  io.WriteCloser
-	Out io.Reader
+	Out io.ReadCloser
 	cmd *exec.Cmd
 }
 
@@ -94,10 +94,10 @@ func Start(c Command) (*Server, error) {
 	return &Server{In: in, Out: out, cmd: cmd}, nil
 }
 
-// Close ends the server's input and waits for it to exit.
+// Close ends the server's input, and any answer that it is giving, and waits for it to exit.
 func (s *Server) Close() error {
 	_ = s.In.Close()
-	_, _ = io.Copy(io.Discard, s.Out)
+	_ = s.Out.Close()
 	return s.cmd.Wait()
 }
 
