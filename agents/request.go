@@ -18,9 +18,17 @@ func (r Request) PromptWithSchema() string {
 // conversation that goes on has had its instructions already.
 func (r Request) WholePrompt() string {
 	if r.Instructions == "" || r.Session != "" {
-		return r.PromptWithSchema()
+		return NoCommand(r.PromptWithSchema())
 	}
 	return Paragraphs("<instructions>\n"+r.Instructions+"\n</instructions>", r.PromptWithSchema())
+}
+
+// NoCommand keeps an agent program from taking a prompt such as "/init is slow" for its command of that name.
+func NoCommand(prompt string) string {
+	if strings.HasPrefix(strings.TrimSpace(prompt), "/") {
+		return "Your task:\n" + prompt
+	}
+	return prompt
 }
 
 // AllTools reports whether the call leaves the choice of tools to the back end.

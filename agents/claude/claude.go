@@ -60,7 +60,7 @@ func (b Backend) run(ctx context.Context, req agents.Request, asTool bool) (agen
 
 	stdin := program.NewInput()
 	defer stdin.Close()
-	_, _ = io.WriteString(stdin, userLine(prompt))
+	_, _ = io.WriteString(stdin, userLine(agents.NoCommand(prompt)))
 	s := &stream{Turn: turn, req: req, replies: stdin}
 	exit, err := program.Events(ctx, turn, program.Invocation{
 		Args: args,

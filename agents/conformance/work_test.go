@@ -142,3 +142,15 @@ func TestSecondACPAgent(t *testing.T) {
 		}
 	}, "acp-opencode")
 }
+
+func TestPromptIsNoCommandOfTheProgram(t *testing.T) {
+	each(t, func(t *testing.T, tg target) {
+		c := tg.call(t, modeltest.Replies(reply{Say: "done"}))
+		c.Instructions, c.Prompt = "", "/init answers 500"
+		_, err := c.answer(t.Context(), "")
+		agenttest.Must(t, err)
+		if got := c.lastRequest().Prompt; !strings.Contains(got, c.Prompt) {
+			t.Errorf("the model was asked %.300q", got)
+		}
+	})
+}
