@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"wf/agents"
 	"wf/internal/git"
@@ -171,6 +172,9 @@ func (r *Run) job(c *call) worktree.Job {
 		Branch:   git.Branch(fmt.Sprintf("%s%d-%s", r.attempt.Prefix, c.id, slug(label))),
 		Aside:    r.journal.Dir().CallFile(c.id, journal.AsideDir),
 		Mentions: c.text(), Prefer: c.prefer,
+	}
+	if c.Options.Label != "" && !strings.Contains(job.Title, " ") { // one word, such as a package's name, does not say what was done
+		job.Scope = oneLine(r.attempt.Workflow) + ": "
 	}
 	if c.backend != "" {
 		job.Trailers = append(job.Trailers, "Wf-Backend: "+oneLine(c.backend), "Wf-Model: "+oneLine(cmp.Or(c.model, "default")))

@@ -62,7 +62,7 @@ func (c *capture) commit() ([]git.RefUpdate, error) {
 
 // message borrows from the call's own commits, if it made any.
 func (j Job) message(own []string) string {
-	body := j.Title
+	body := j.Scope + j.Title
 	if len(own) > 0 {
 		body = strings.Join(own, "\n\n")
 	}

@@ -22,9 +22,9 @@ type Job struct {
 	// Branch is checked out during the job, and holds its commit afterwards.
 	// With none, HEAD is detached and nothing is saved.
 	Branch git.Branch
-	// Title and Trailers make the commit's message, unless the call's own commits do.
-	Title    string
-	Trailers []string
+	// Scope, Title and Trailers make the commit's message, unless the call's own commits do.
+	Scope, Title string
+	Trailers     []string
 	// Aside is a folder for what no commit can hold, such as nested repositories.
 	Aside string
 
