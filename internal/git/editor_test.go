@@ -13,17 +13,22 @@ import (
 // names are those on which git's order differs from the plain one.
 func TestEditorAgreesWithGit(t *testing.T) {
 	for _, format := range []string{"sha1", "sha256"} {
-		dir := t.TempDir()
-		if err := (command{dir: dir, args: []string{"init", "--quiet", "--object-format=" + format}}).run(); err != nil {
-			t.Fatal(err)
-		}
-		repo, err := Open(dir)
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(repo.Close)
+		repo := newTestRepo(t, format)
 		t.Run(format, rapid.MakeCheck(func(t *rapid.T) { editBoth(t, repo) }))
 	}
+}
+
+func newTestRepo(t *testing.T, format string) *Repo {
+	dir := t.TempDir()
+	if err := (command{dir: dir, args: []string{"init", "--quiet", "--object-format=" + format}}).run(); err != nil {
+		t.Fatal(err)
+	}
+	repo, err := Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(repo.Close)
+	return repo
 }
 
 func editBoth(t *rapid.T, repo *Repo) {
