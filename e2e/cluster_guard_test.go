@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -36,7 +37,8 @@ func (s *site) gateway(ts *testscript.TestScript, args []string) {
 	ts.Setenv("GATEWAY", server.Listener.Addr().String())
 }
 
-// gitHost is "githost PASSWORD". It serves the repositories in $OUT over HTTP, at $GITHOST.
+// gitHost is "githost PASSWORD". It serves the repositories in $OUT over HTTP, at $GITHOST,
+// and Git LFS for those that have a folder lfs.
 func (s *site) gitHost(ts *testscript.TestScript, args []string) {
 	backend := &cgi.Handler{
 		Path: filepath.Join(s.bin, "git"), Args: []string{"http-backend"}, Stderr: io.Discard,
@@ -46,6 +48,10 @@ func (s *site) gitHost(ts *testscript.TestScript, args []string) {
 		if _, password, _ := r.BasicAuth(); password != args[0] {
 			w.Header().Set("WWW-Authenticate", "Basic")
 			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		if repo, name, ok := strings.Cut(r.URL.Path, "/info/lfs/objects/"); ok {
+			serveLFS(w, r, filepath.Join(s.out, repo, "lfs"), name)
 			return
 		}
 		backend.ServeHTTP(w, r)

@@ -13,6 +13,7 @@ import (
 
 	"wf/agents"
 	"wf/agents/catalog"
+	"wf/internal/git"
 	"wf/journal"
 	"wf/runner/cluster"
 	"wf/runner/script"
@@ -77,6 +78,9 @@ func (a *assignment) carryOut(ctx context.Context) outcome {
 	if err := a.load.unload(ctx, a.shift.courier, &a.order); err != nil || a.order.Task == nil {
 		return a.trouble(ctx, cmp.Or(err, errors.New("the order holds no task")))
 	}
+	if err := a.shift.convoy.Receive(ctx, a.order.Submodules, ""); err != nil {
+		return a.trouble(ctx, err)
+	}
 	t := a.order.Task
 	e, err := a.executor(ctx, a.shift, a.order, a.load.Base)
 	if err != nil {
@@ -106,9 +110,13 @@ func (a *assignment) carryOut(ctx context.Context) outcome {
 	out := outcome{
 		answer: done.answer, Failure: failureOf(done.err, e.redact), Dir: done.dir, Tip: done.change.Tip, Notes: done.change.Notes,
 		Incomplete: done.change.Incomplete, Records: relay.all(), Fatal: done.fatal, Provisional: t.Provisional,
+		Submodules: done.change.Submodules,
 	}
 	if done.fatal {
 		out.Failure.Message = "on the worker " + a.call.Worker + ": " + out.Failure.Message
+		if git.FailedInLFS(done.err) {
+			out.Failure.Message += "\nGit LFS files need git-lfs on the worker, and their content in your checkout or on the remote; git lfs fetch gets it."
+		}
 	}
 	out.Transcript, _ = os.ReadFile(seen.transcript) // only an agent that has said something has one
 	_, _ = os.Remove(seen.transcript), os.Remove(folder)
@@ -121,14 +129,18 @@ func (a *assignment) sendBack(ctx context.Context, out outcome) (back freight) {
 	if t := a.order.Task; t != nil {
 		parcel = worktree.Parcel{Tip: cmp.Or(out.Tip, t.Job.Start), From: t.Job.Start}
 	}
-	err := back.load(context.WithoutCancel(ctx), a.shift.courier, parcel, out)
+	ctx = context.WithoutCancel(ctx)
+	err := a.shift.convoy.Send(ctx, out.Submodules)
+	if err == nil {
+		err = back.load(ctx, a.shift.courier, parcel, out)
+	}
 	if err == nil {
 		return back
 	}
 	if kept := a.setAside(); kept != "" {
 		err = fmt.Errorf("%w. %s", err, kept)
 	}
-	failed := a.trouble(context.Background(), err)
+	failed := a.trouble(ctx, err)
 	for _, record := range out.Records {
 		if record.Usage != nil { // what was spent counts all the same
 			failed.Records = append(failed.Records, record)
@@ -159,7 +171,9 @@ func (a *assignment) setAside() string {
 func (a *assignment) settle(err error) {
 	defer a.leave(a.shift)
 	if err == nil {
-		a.depot.DropBranch(a.shift.store.Repo, a.change)
+		if t := a.order.Task; t != nil {
+			a.depot.DropBranch(a.shift.store.Repo, t.Job, a.change)
+		}
 		return
 	}
 	a.Say(fmt.Sprintf("The result of %s did not count: %v", a.call.Ticket, err))

@@ -58,9 +58,8 @@ func (f *fleet) perform(c *call, t *task, seen witness) execution {
 	if err := cmp.Or(f.checkPrivate(t.Job.Start), f.connect()); err != nil {
 		return execution{err: err, unstarted: true}
 	}
-	load := freight{Run: r.ID(), Base: r.attempt.Base.Head}
-	o := order{Task: t, Setup: r.Config.Setup, Caches: r.Config.Caches, UserBranch: r.attempt.UserBranch}
-	if err := load.load(c.ctx, f.courier, worktree.Parcel{Tip: t.Job.Start}, o); err != nil {
+	load, err := f.pack(c.ctx, t)
+	if err != nil {
 		return execution{err: cmp.Or(context.Cause(c.ctx), suspending(err)), unstarted: true}
 	}
 	seen.record(journal.Record{Type: journal.StepSent, Ticket: e.ticket})
@@ -69,6 +68,20 @@ func (f *fleet) perform(c *call, t *task, seen witness) execution {
 		Ask: t.Permissions == agents.Ask, Full: t.Permissions == agents.Full,
 	}
 	return e.conclude(f.client.Load().Do(e.ctx, cluster.Order{Ticket: e.ticket, Summary: agents.Clip(t.Job.Title, 60), Need: need, Body: mustJSON(load)}, e))
+}
+
+// pack sends through the remote all that a worker needs for a task.
+func (f *fleet) pack(ctx context.Context, t *task) (load freight, err error) {
+	r := f.run
+	load = freight{Run: r.ID(), Base: r.attempt.Base.Head}
+	o := order{Task: t, Setup: r.Config.Setup, Caches: r.Config.Caches, UserBranch: r.attempt.UserBranch}
+	if o.Submodules, err = f.convoy.List(t.Job.Start); err == nil {
+		err = f.convoy.Send(ctx, o.Submodules)
+	}
+	if err == nil {
+		err = load.load(ctx, f.courier, worktree.Parcel{Tip: t.Job.Start}, o)
+	}
+	return load, err
 }
 
 // checkPrivate keeps back a copied-in file that a call on this machine changed, and so made part of a tip.
@@ -165,6 +178,9 @@ func (e *errand) conclude(result json.RawMessage, err error) execution {
 	// What a call wrote is fetched even if the run is stopping.
 	if err = json.Unmarshal(result, &load); err == nil {
 		err = load.unload(context.WithoutCancel(e.ctx), e.courier, &o)
+	}
+	if err == nil {
+		err = e.convoy.Receive(context.WithoutCancel(e.ctx), o.Submodules, e.Job.Branch)
 	}
 	if errors.Is(err, worktree.ErrNoParcel) {
 		out.err = suspending(fmt.Errorf("the result from %s is not on the remote %s; do the run and its workers name the same one?", e.worker, e.remote))

@@ -22,9 +22,10 @@ type fleet struct {
 	venue
 
 	connect func() error
-	// client and courier are set by connect.
+	// client, courier and convoy are set by connect.
 	client  atomic.Pointer[cluster.Client]
 	courier *worktree.Courier
+	convoy  *worktree.Convoy
 
 	// unclaimed holds the tickets of earlier attempts by call. It belongs to the loop.
 	unclaimed map[placed]ticketed
@@ -66,6 +67,7 @@ func (f *fleet) dial() error {
 		return suspending(err)
 	}
 	f.courier = r.store.NewCourier(f.remote, worktree.RunSide, r.attempt.Base.Head, func() int { return int(f.busy.Load()) })
+	f.convoy = worktree.NewConvoy(f.courier)
 	f.client.Store(client)
 	return nil
 }
@@ -90,7 +92,6 @@ func (f *fleet) muster() []string {
 			r.attempt.BackendTypes[b.Name] = b.Type
 		}
 	}
-	r.notes = append(r.notes, worktree.Tip(r.attempt.Base).StaysBehind(r.store.Repo)...)
 	return append([]string{}, f.backends()...)
 }
 
@@ -211,6 +212,7 @@ func (f *fleet) dismiss(recall bool) {
 
 func (f *fleet) close() {
 	if f != nil && f.client.Load() != nil {
+		f.convoy.Close()
 		f.courier.Close()
 		f.client.Load().Close()
 	}

@@ -19,6 +19,7 @@ import (
 type shift struct {
 	store   worktree.Store
 	courier *worktree.Courier
+	convoy  *worktree.Convoy
 	// calls and idle change under the worker's lock.
 	calls atomic.Int64
 	idle  *time.Timer
@@ -54,6 +55,7 @@ func (w *worker) join(load freight) (*shift, error) {
 		store := worktree.Store{Repo: w.machine.ws.Repo, Run: load.Run}
 		s = &shift{store: store, executors: map[string]executor{}, branches: map[git.Branch]chan struct{}{}}
 		s.courier = store.NewCourier(w.remote, worktree.WorkerSide, load.Base, func() int { return int(s.calls.Load()) })
+		s.convoy = worktree.NewConvoy(s.courier)
 		w.shifts[load.Run] = s
 	}
 	if s.calls.Add(1); s.idle != nil {
@@ -84,6 +86,7 @@ func (w *worker) endIdleShifts() {
 		}
 		delete(w.shifts, run)
 		s.idle.Stop()
+		s.convoy.Close()
 		s.courier.Close()
 		for _, e := range s.executors {
 			e.pool.Close()
@@ -93,11 +96,14 @@ func (w *worker) endIdleShifts() {
 	}
 }
 
-// executor gives one with the run's setup and caches, and all else of the worker's own.
+// executor gives one with the run's setup, caches and submodules, and all else of the worker's own.
 func (w *worker) executor(ctx context.Context, s *shift, o order, base git.ID) (executor, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key := digest(slices.Concat([]string{o.Setup, string(base), fmt.Sprint(o.Caches == nil)}, o.Caches)...)
+	for _, sub := range o.Submodules {
+		key = digest(key, sub.Path)
+	}
 	if e, ok := s.executors[key]; ok {
 		return e, nil
 	}
@@ -112,7 +118,7 @@ func (w *worker) executor(ctx context.Context, s *shift, o order, base git.ID) (
 	e := executor{Machine: &m, confinement: m.newConfinement()}
 	e.sandboxed = func() bool { return e.confinement.sandbox().Method != proc.Unconfined }
 	var err error
-	if e.pool, err = m.openPool(worktree.NoCheckout(repo), w.slots, e.confinement); err != nil {
+	if e.pool, err = m.openPool(worktree.NoCheckout(repo, o.Submodules), w.slots, e.confinement); err != nil {
 		return e, err
 	}
 	e.confinement.scratch = e.pool.ScratchDir(s.store.Run)

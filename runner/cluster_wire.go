@@ -13,7 +13,7 @@ import (
 )
 
 // protocol counts the changes to the types in this file and to task, for builds between releases.
-const protocol = 1
+const protocol = 2
 
 // clusterVersion must be the same for a run and its workers, or they would not share one executor.
 func clusterVersion() string { return fmt.Sprintf("%s/%d", Version, protocol) }
@@ -64,6 +64,8 @@ type order struct {
 	Setup      string
 	Caches     []string
 	UserBranch git.Branch
+	// Submodules are all that the task sees.
+	Submodules []worktree.Submodule `json:",omitempty"`
 }
 
 // outcome is an execution on its way back.
@@ -72,9 +74,10 @@ type outcome struct {
 	Failure *agents.Failure `json:",omitempty"`
 	// Dir is empty if no work was saved, and then Tip is too.
 	Dir        string
-	Tip        worktree.Tip `json:",omitzero"`
-	Notes      []string     `json:",omitempty"`
-	Incomplete bool         `json:",omitempty"`
+	Tip        worktree.Tip         `json:",omitzero"`
+	Notes      []string             `json:",omitempty"`
+	Incomplete bool                 `json:",omitempty"`
+	Submodules []worktree.Submodule `json:",omitempty"`
 	Records    []journal.Record
 	Transcript []byte `json:",omitempty"`
 	// Withdrawn and HandedBack say why the try was cut short.

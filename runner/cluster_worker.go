@@ -107,6 +107,9 @@ func (m *Machine) asMember(slots int, allowFull bool) cluster.Member {
 
 // open opens the depot's repository, and saves what a killed worker left in it.
 func (w *worker) open() error {
+	if err := w.depot.Configure(); err != nil {
+		return err
+	}
 	opts := w.options
 	opts.Dir = w.depot.Dir
 	ws, err := Open(opts)

@@ -23,13 +23,16 @@ type Courier struct {
 	side   Side
 	name   string // of its ref, within its side
 	base   git.ID
+	crowd  func() int
 	ctx    context.Context
 	cancel context.CancelFunc
 
 	sending  batcher[*consignment]
-	chain    git.ID // belongs to sending
+	chain    git.ID   // belongs to sending
+	out      outbound // belongs to sending
 	fetching batcher[git.ID]
-	whole    bool // the last fetch came to its end; belongs to fetching
+	whole    bool            // the last fetch came to its end; belongs to fetching
+	stocked  map[git.ID]bool // the manifests whose content is here; belongs to fetching
 
 	mu       sync.Mutex
 	sent     map[Tip]git.ID
@@ -46,7 +49,8 @@ type consignment struct {
 // and crowd tells how many calls are under way on this side.
 func (s Store) NewCourier(remote git.Remote, side Side, base git.ID, crowd func() int) *Courier {
 	c := &Courier{
-		store: s, remote: remote, side: side, name: strings.ToLower(rand.Text()[:10]), base: base,
+		store: s, remote: remote, side: side, name: strings.ToLower(rand.Text()[:10]), base: base, crowd: crowd,
+		out: outbound{listed: map[git.ID]bool{}}, stocked: map[git.ID]bool{},
 		sent: map[Tip]git.ID{}, arrived: map[git.ID]bool{}, carriers: map[git.ID]git.ID{},
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
@@ -109,9 +113,15 @@ func (c *Courier) push(items []*consignment) error {
 	if len(items) == 0 {
 		return nil
 	}
-	var chain git.ID
-	err := c.store.Publish([]git.ID{cmp.Or(c.chain, c.base)}, func() (_ []git.RefUpdate, err error) {
-		chain, err = c.bundle(items)
+	pointers, err := c.sendContent(items)
+	if err != nil {
+		return err
+	}
+	var chain, manifest git.ID
+	err = c.store.Publish([]git.ID{cmp.Or(c.chain, c.base)}, func() (_ []git.RefUpdate, err error) {
+		if manifest, err = c.out.next(c.store.Repo, pointers); err == nil {
+			chain, err = c.bundle(items, manifest)
+		}
 		return []git.RefUpdate{{Ref: c.store.courierRefs() + string(c.side) + c.name, New: chain}}, err
 	})
 	if err != nil {
@@ -126,6 +136,7 @@ func (c *Courier) push(items []*consignment) error {
 		return err
 	}
 	c.chain = chain
+	c.out.advance(manifest, pointers, items[0].Tip)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, item := range items {
@@ -138,13 +149,13 @@ func (c *Courier) push(items []*consignment) error {
 }
 
 // bundle writes the parcels, and the chain's next commit.
-func (c *Courier) bundle(items []*consignment) (_ git.ID, err error) {
+func (c *Courier) bundle(items []*consignment, manifest git.ID) (_ git.ID, err error) {
 	parents := map[git.ID]bool{cmp.Or(c.chain, c.base): true}
 	for _, item := range items {
 		c.mu.Lock()
 		alike := cmp.Or(c.carriers[item.Tip.Carried], c.carriers[item.From.Carried])
 		c.mu.Unlock()
-		if item.id, err = item.write(c.store.Repo, alike); err != nil {
+		if item.id, err = item.write(c.store.Repo, alike, manifest); err != nil {
 			return "", err
 		}
 		parents[item.id] = true
@@ -200,6 +211,13 @@ func (c *Courier) fetch(parcels []git.ID) error {
 		if c.whole = err == nil; err != nil {
 			return err
 		}
+	}
+	manifests := make([]git.ID, len(parcels))
+	for i, parcel := range parcels {
+		manifests[i], _ = parcelEntry(c.store.Repo, parcel, parcelManifest) // Receive reports a parcel that is not there
+	}
+	if err := c.fetchContent(manifests); err != nil {
+		return err
 	}
 	for _, parcel := range parcels {
 		if carried, err := parcelEntry(c.store.Repo, parcel, parcelCarried); err == nil {

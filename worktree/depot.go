@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -48,8 +49,14 @@ func (d *Depot) Exists() bool {
 
 // Create makes the repository, for objects that are named like this one.
 func (d *Depot) Create(like git.ID) error {
-	return errors.Join(RemoveAll(d.Dir), git.InitFor(d.Dir, like, d.remote))
+	return errors.Join(RemoveAll(d.Dir), git.InitFor(d.Dir, like))
 }
+
+// Configure brings the repository's settings up to date, before it is opened.
+func (d *Depot) Configure() error { return git.ConfigureWorker(d.Dir, d.remote) }
+
+// workerBase is the commit that the last run's work was built on.
+const workerBase = "refs/wf-worker/base"
 
 // Refresh gives calls the remote's branches, as origin's, and its tags.
 func (d *Depot) Refresh(ctx context.Context, repo *git.Repo) error {
@@ -58,32 +65,43 @@ func (d *Depot) Refresh(ctx context.Context, repo *git.Repo) error {
 
 // SetBase gives calls the user's branch, and spares the next run a fetch of its history.
 func (d *Depot) SetBase(repo *git.Repo, base git.ID, branch git.Branch) error {
-	updates := []git.RefUpdate{{Ref: "refs/wf-worker/base", New: base}}
+	updates := []git.RefUpdate{{Ref: workerBase, New: base}}
 	if branch != "" {
 		updates = append(updates, git.RefUpdate{Ref: branch.Ref(), New: base})
 	}
 	return repo.UpdateRefs(updates...)
 }
 
-// SetAside moves work that reached no run to a name that another try of its job will not take.
-// It gives "" for a change that holds nothing.
-func (d *Depot) SetAside(repo *git.Repo, job Job, change Change) (git.Branch, error) {
-	if change.Branch == "" {
-		return "", nil
-	}
-	kept := git.Branch(fmt.Sprintf("kept/%s-%s", job.Branch, change.Tip.Commit.Short()))
-	if err := repo.UpdateRefs(git.RefUpdate{Ref: kept.Ref(), New: change.Tip.Commit}); err != nil {
+// SetAside moves work that reached no run to a name that another try of its job will not take,
+// in its submodules too. It gives "" for a change that holds nothing.
+func (d *Depot) SetAside(repo *git.Repo, job Job, change Change) (kept git.Branch, _ error) {
+	err := eachBranch(repo, change, func(in *git.Repo, commit git.ID) error {
+		kept = cmp.Or(kept, git.Branch(fmt.Sprintf("kept/%s-%s", job.Branch, commit.Short())))
+		return in.UpdateRefs(git.RefUpdate{Ref: kept.Ref(), New: commit})
+	})
+	if err != nil {
 		return "", err
 	}
-	d.DropBranch(repo, change)
+	d.DropBranch(repo, job, change)
 	return kept, nil
 }
 
-// DropBranch removes a change's branch, unless another try has taken the name.
-func (d *Depot) DropBranch(repo *git.Repo, change Change) {
+// DropBranch removes a change's branches, unless another try has taken the name.
+func (d *Depot) DropBranch(repo *git.Repo, job Job, change Change) {
+	_ = eachBranch(repo, change, func(in *git.Repo, commit git.ID) error {
+		return in.UpdateRefs(git.RefUpdate{Ref: job.Branch.Ref(), Old: commit})
+	})
+}
+
+// eachBranch runs fn on each repository in which a change has a branch, the top one first.
+func eachBranch(repo *git.Repo, change Change, fn func(*git.Repo, git.ID) error) (err error) {
 	if change.Branch != "" {
-		_ = repo.UpdateRefs(git.RefUpdate{Ref: change.Branch.Ref(), Old: change.Tip.Commit})
+		err = fn(repo, change.Tip.Commit)
 	}
+	for _, sub := range change.Submodules {
+		err = errors.Join(err, withSubmodule(repo, sub.Path, func(source *git.Repo) error { return fn(source, sub.Commit) }))
+	}
+	return err
 }
 
 // Rescue saves what the jobs of a worker that was killed wrote, and tells of each branch that it makes.

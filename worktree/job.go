@@ -40,6 +40,8 @@ type Change struct {
 	// Branch is empty if the job made no commit.
 	Branch         git.Branch
 	Files, Carried []string
+	// Submodules are those in which the job left a commit, on a branch of the job's name.
+	Submodules []Submodule
 	// Notes tell the user, a sentence each, what was not captured in the usual way.
 	Notes []string
 	// Incomplete says that ignored files were dropped for their size.

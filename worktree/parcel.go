@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"bytes"
 	"slices"
 
 	"wf/internal/git"
@@ -17,14 +16,15 @@ type Parcel struct {
 
 // The entries of a parcel's tree.
 const (
-	parcelCarried = "carried"
-	parcelPayload = "payload"
+	parcelCarried  = "carried"
+	parcelPayload  = "payload"
+	parcelManifest = "lfs"
 )
 
 // write stores the parcel. git leaves out of a push only what a parent has at
 // the same path, so the index is a commit of its own, and alike, if not empty,
 // is a parcel that both sides have and that carries much the same files.
-func (p Parcel) write(repo *git.Repo, alike git.ID) (git.ID, error) {
+func (p Parcel) write(repo *git.Repo, alike, manifest git.ID) (git.ID, error) {
 	tip := p.Tip
 	parents := slices.Compact([]git.ID{tip.Commit, tip.Head})
 	head, err := repo.ReadCommit(tip.Head)
@@ -43,6 +43,10 @@ func (p Parcel) write(repo *git.Repo, alike git.ID) (git.ID, error) {
 		if e.Set(parcelCarried, git.Entry{Mode: git.Dir, ID: tip.Carried}); alike != "" {
 			parents = append(parents, alike)
 		}
+	}
+	if manifest != "" {
+		e.Set(parcelManifest, git.Entry{Mode: git.Gitlink, ID: manifest})
+		parents = append(parents, manifest)
 	}
 	if p.Payload != nil {
 		blob, err := repo.Write(git.BlobObject, p.Payload)
@@ -84,17 +88,4 @@ func (s Store) Adopt(job Job, tip Tip) (change Change, err error) {
 		err = s.UpdateRefs(git.RefUpdate{Ref: change.Branch.Ref(), New: tip.Commit})
 	}
 	return change, err
-}
-
-// StaysBehind says, a sentence each, what of the tip a parcel does not hold.
-func (t Tip) StaysBehind(repo *git.Repo) (notes []string) {
-	if entry, _ := repo.Lookup(t.Files, ".gitmodules"); entry.Exists() {
-		notes = append(notes, "Submodules are empty on the workers, unless setup: fetches them.")
-	}
-	if entry, _ := repo.Lookup(t.Files, ".gitattributes"); entry.IsFile() {
-		if attributes, _ := repo.Read(entry.ID); bytes.Contains(attributes, []byte("filter=lfs")) {
-			notes = append(notes, "Calls on the workers see Git LFS files as pointers, and what they write there is committed as it is.")
-		}
-	}
-	return notes
 }

@@ -51,6 +51,8 @@ type Pool struct {
 	primer  func() string
 	guard   branchGuard
 
+	submodules func() map[string]string
+
 	mu      sync.Mutex
 	idle    []*Worktree
 	waiting []chan *Worktree // nil tells a waiter to look again
@@ -89,7 +91,8 @@ func newPool(repo *git.Repo, opts Options) *Pool {
 	if opts.Caches == nil {
 		opts.Caches = defaultCaches
 	}
-	p := &Pool{Options: opts, repo: repo, layout: sync.OnceValue(repo.Layout)}
+	p := &Pool{Options: opts, repo: repo}
+	p.layout, p.submodules = sync.OnceValue(p.findLayout), sync.OnceValue(p.findSubmodules)
 	p.ignored, p.primer = sync.OnceValue(p.findIgnored), sync.OnceValue(p.findPrimer)
 	return p
 }

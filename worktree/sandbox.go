@@ -2,8 +2,10 @@ package worktree
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"wf/internal/proc"
@@ -63,7 +65,7 @@ func (w *Worktree) places() []proc.Place {
 	add(true, repo.CommonDir, refs...)
 	add(true, w.GitDir, ".")
 	add(true, w.slot, slotTree, slotTemp)
-	for _, gitDir := range w.pool.submoduleGitDirs() {
+	for _, gitDir := range slices.Sorted(maps.Values(w.pool.submodules())) {
 		add(true, gitDir, ".")
 		add(false, gitDir, "config", "hooks", "HEAD", "index")
 	}

@@ -14,6 +14,8 @@ import (
 type Checkout struct {
 	repo *git.Repo
 	git.Status
+	// sent stands, on a worker, for the submodules that the user has initialised.
+	sent []Submodule
 }
 
 // Inspect looks at the checkout and changes nothing in it.
@@ -25,11 +27,16 @@ func Inspect(repo *git.Repo) (*Checkout, error) {
 	if status.Head == "" {
 		return nil, errors.New("this repository has no commit yet; make one first: git commit --allow-empty -m 'Start'")
 	}
-	return &Checkout{repo, status}, nil
+	return &Checkout{repo: repo, Status: status}, nil
 }
 
 // NoCheckout stands for the checkout of a repository that has only objects and worktrees, as a worker's does.
-func NoCheckout(repo *git.Repo) *Checkout { return &Checkout{repo: repo} }
+func NoCheckout(repo *git.Repo, sent []Submodule) *Checkout { return &Checkout{repo: repo, sent: sent} }
+
+// withholds is true of a submodule that a worker has, if at all, only from another run.
+func (c *Checkout) withholds(sub string) bool {
+	return c.Head == "" && !slices.ContainsFunc(c.sent, func(s Submodule) bool { return s.Path == sub })
+}
 
 // Omissions says, a sentence each, what a snapshot cannot hold.
 func (c *Checkout) Omissions() []string {

@@ -18,8 +18,8 @@ import (
 // submodule at once.
 
 // withSubmodule runs fn on the checkout's repository for a submodule, if it has one.
-func (p *Pool) withSubmodule(sub string, fn func(*git.Repo) error) error {
-	source := git.OpenNested(filepath.Join(p.repo.Checkout.Dir, sub))
+func withSubmodule(repo *git.Repo, sub string, fn func(*git.Repo) error) error {
+	source := git.OpenNested(filepath.Join(repo.Checkout.Dir, sub))
 	if source == nil {
 		return nil
 	}
@@ -27,25 +27,63 @@ func (p *Pool) withSubmodule(sub string, fn func(*git.Repo) error) error {
 	return fn(source)
 }
 
-// submoduleGitDirs lists the git folders of the checkout's submodules, nested ones too.
-func (p *Pool) submoduleGitDirs() []string {
-	var dirs []string
-	var walk func(prefix string, repo *git.Repo)
-	walk = func(prefix string, repo *git.Repo) {
-		if _, err := os.Lstat(filepath.Join(repo.Checkout.Dir, ".gitmodules")); err != nil {
-			return
-		}
-		links, _ := repo.Gitlinks("HEAD")
-		for sub := range links {
-			_ = p.withSubmodule(path.Join(prefix, sub), func(source *git.Repo) error {
-				dirs = append(dirs, source.CommonDir)
-				walk(path.Join(prefix, sub), source)
-				return nil
-			})
-		}
+// inSubmodule says where an error happened, if there is one.
+func inSubmodule(sub string, err error) error {
+	if err == nil {
+		return nil
 	}
-	walk("", p.repo)
+	return fmt.Errorf("submodule %s: %w", sub, err)
+}
+
+// descent walks on into the submodules that a submodule has at a commit.
+type descent func(source *git.Repo, commit git.ID) error
+
+// walkSubmodules visits the submodules of a tree in order, each by its path under prefix.
+func walkSubmodules(repo *git.Repo, tree git.ID, prefix string, visit func(sub string, commit git.ID, descend descent) error) error {
+	if entry, err := repo.Lookup(tree, ".gitmodules"); !entry.Exists() {
+		return err
+	}
+	links, err := repo.Gitlinks(tree)
+	for _, name := range slices.Sorted(maps.Keys(links)) {
+		sub := path.Join(prefix, name)
+		err = errors.Join(err, visit(sub, links[name], func(source *git.Repo, id git.ID) error {
+			commit, err := source.ReadCommit(id)
+			if err != nil {
+				return err
+			}
+			return walkSubmodules(source, commit.Tree, sub, visit)
+		}))
+	}
+	return err
+}
+
+// findSubmodules gives the git folder of each submodule that calls can see, nested ones too, by path.
+func (p *Pool) findSubmodules() map[string]string {
+	dirs := map[string]string{}
+	for _, sub := range p.Checkout.sent {
+		dirs[sub.Path] = filepath.Join(p.repo.Checkout.Dir, sub.Path, ".git")
+	}
+	if _, err := os.Lstat(filepath.Join(p.repo.Checkout.Dir, ".gitmodules")); err != nil {
+		return dirs
+	}
+	// A fault shows when the submodule is checked out.
+	head, _ := p.repo.ReadCommit(p.Checkout.Head)
+	_ = walkSubmodules(p.repo, head.Tree, "", func(sub string, _ git.ID, descend descent) error {
+		return withSubmodule(p.repo, sub, func(source *git.Repo) error {
+			dirs[sub] = source.CommonDir
+			head, _, _ := source.Checkout.Head()
+			return descend(source, head)
+		})
+	})
 	return dirs
+}
+
+// findLayout changes whenever one tree would be checked out differently, as with one more submodule initialised.
+func (p *Pool) findLayout() git.ID {
+	if len(p.submodules()) == 0 {
+		return p.repo.Layout()
+	}
+	return p.repo.Hash(git.BlobObject, fmt.Appendf(nil, "%s %q", p.repo.Layout(), slices.Sorted(maps.Keys(p.submodules()))))
 }
 
 // checkSubmodules fails if the tip lacks one of the worktree's submodules,
@@ -65,30 +103,20 @@ func (w *Worktree) checkSubmodules(tip Tip) error {
 // fillSubmodules checks out each submodule that is not as the tip says, and
 // tells whether that or anything before it needs a scan.
 func (w *Worktree) fillSubmodules(scan bool) (bool, error) {
-	var fill func(prefix string, repo *git.Repo, tree git.ID) error
-	fill = func(prefix string, repo *git.Repo, tree git.ID) error {
-		if _, err := os.Lstat(filepath.Join(w.Dir, prefix, ".gitmodules")); err != nil {
+	err := walkSubmodules(w.pool.repo, w.Files, "", func(sub string, commit git.ID, descend descent) error {
+		if _, sparse := os.Lstat(filepath.Join(w.Dir, sub)); sparse != nil || w.pool.Checkout.withholds(sub) {
 			return nil
 		}
-		links, err := repo.Gitlinks(tree)
-		for name, commit := range links {
-			sub := path.Join(prefix, name)
-			if _, sparse := os.Lstat(filepath.Join(w.Dir, sub)); sparse != nil {
-				continue
-			}
-			err = errors.Join(err, w.pool.withSubmodule(sub, func(source *git.Repo) error {
-				if w.Submodules[sub] != commit {
-					scan, w.unsaved = true, true
-					if err := w.checkOutSubmodule(source, sub, commit); err != nil {
-						return fmt.Errorf("check out the submodule %s at %s (git submodule update fetches it): %w", sub, commit.Short(), err)
-					}
+		return withSubmodule(w.pool.repo, sub, func(source *git.Repo) error {
+			if w.Submodules[sub] != commit {
+				scan, w.unsaved = true, true
+				if err := w.checkOutSubmodule(source, sub, commit); err != nil {
+					return fmt.Errorf("check out the submodule %s at %s (git submodule update fetches it): %w", sub, commit.Short(), err)
 				}
-				return fill(sub, source, commit)
-			}))
-		}
-		return err
-	}
-	err := fill("", w.pool.repo, w.Files)
+			}
+			return descend(source, commit)
+		})
+	})
 	return scan, err
 }
 
@@ -115,7 +143,7 @@ func (w *Worktree) checkOutSubmodule(source *git.Repo, sub string, commit git.ID
 // removeSubmodules makes the user's submodules forget this worktree.
 func (w *Worktree) removeSubmodules() {
 	for sub := range w.Submodules {
-		_ = w.pool.withSubmodule(sub, func(source *git.Repo) error {
+		_ = withSubmodule(w.pool.repo, sub, func(source *git.Repo) error {
 			dir := filepath.Join(w.Dir, sub)
 			linked, err := source.OpenWorktree(dir, git.LinkedGitDir(dir))
 			if err != nil {
@@ -141,7 +169,7 @@ func (c *capture) saveRepositories() error {
 	}
 	for _, sub := range slices.Sorted(maps.Keys(c.Submodules)) {
 		if err := c.saveSubmodule(sub, written[sub]); err != nil {
-			return fmt.Errorf("submodule %s: %w", sub, err)
+			return inSubmodule(sub, err)
 		}
 	}
 	return nil
@@ -187,6 +215,7 @@ func (c *capture) saveSubmodule(sub string, written bool) error {
 	if !nested {
 		c.links[sub] = head
 	}
+	c.change.Submodules = append(c.change.Submodules, Submodule{Path: sub, Commit: tip.Commit})
 	return repo.UpdateRefs(git.RefUpdate{Ref: c.job.Branch.Ref(), New: tip.Commit})
 }
 

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -35,10 +36,43 @@ func (s Store) ClearRemote(ctx context.Context, remote git.Remote) error {
 	if err == nil {
 		err = s.PushRefs(ctx, remote, deletions(slices.Values(theirs))...)
 	}
+	if err == nil {
+		err = s.clearSubmodules()
+	}
 	if err != nil {
 		return err
 	}
 	return s.DropRefs(s.courierRefs())
+}
+
+// submoduleStore puts a submodule's refs among the run's, here and on the remote.
+func (s Store) submoduleStore(sub string, source *git.Repo) Store {
+	return Store{Repo: source, Run: s.Run + "/" + submoduleRefs + string(s.Hash(git.BlobObject, []byte(sub)))}
+}
+
+const submoduleRefs = "submodules/"
+
+// noteSubmodule records, before anything of a submodule is sent, that the run
+// has travelled and has refs in there. The note is a commit whose message is the path.
+func (s Store) noteSubmodule(sub string) error {
+	return s.Publish(nil, func() ([]git.RefUpdate, error) {
+		note, err := s.WriteCommit(git.OwnCommit("", nil, 0, sub))
+		return []git.RefUpdate{{Ref: s.courierRefs() + submoduleRefs + string(note), New: note}}, err
+	})
+}
+
+// clearSubmodules drops the run's refs in the submodules that were noted.
+func (s Store) clearSubmodules() error {
+	notes, err := s.Refs(s.courierRefs() + submoduleRefs)
+	for _, id := range notes {
+		note, readErr := s.ReadCommit(id)
+		sub := strings.TrimSuffix(note.Message, "\n")
+		err = cmp.Or(err, readErr, withSubmodule(s.Repo, sub, func(source *git.Repo) error {
+			store := s.submoduleStore(sub, source)
+			return store.DropRefs(store.HiddenRefs())
+		}))
+	}
+	return err
 }
 
 // ClearStray is for a worker whose result did not count: the run may have ended, and cleared the remote, before it came.

@@ -31,6 +31,9 @@ func (r *Repo) Gitlinks(tree ID) (map[string]ID, error) {
 	return links, err
 }
 
+// Shallow tells whether the repository lacks some of its history.
+func (r *Repo) Shallow() bool { return readFile(filepath.Join(r.CommonDir, "shallow")) != "" }
+
 // DetachedAt cheaply reads a detached HEAD. For any other it gives no commit's ID.
 func DetachedAt(gitDir string) ID {
 	return ID(strings.TrimSpace(readFile(filepath.Join(gitDir, "HEAD"))))

@@ -3,9 +3,7 @@ package git
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -137,32 +135,4 @@ func (r *Repo) FetchRefs(ctx context.Context, m Remote, known string, mirrors ..
 	}
 	_, err := m.talk(ctx, r.git(args...).with("advice.fetchShowForcedUpdates=false"), transferTime)
 	return err
-}
-
-// InitFor makes an empty repository at dir that can hold the object like, with m as its origin.
-// Git LFS is off in it, because its files would never leave.
-func InitFor(dir string, like ID, m Remote) error {
-	format := "sha1"
-	if len(like) == 64 {
-		format = "sha256"
-	}
-	draft := dir + ".new" // so that a killed wf leaves no half of one
-	err := errors.Join(os.RemoveAll(draft), command{args: []string{"init", "--quiet", "--initial-branch=wf-worker", "--object-format=" + format, draft}}.run())
-	for _, setting := range [][2]string{
-		{"remote.origin.url", m.String()}, {"remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"},
-		{"filter.lfs.process", ""}, {"filter.lfs.clean", ""}, {"filter.lfs.smudge", ""}, {"filter.lfs.required", "false"},
-	} {
-		if err == nil {
-			err = command{dir: draft, args: []string{"config", "--", setting[0], setting[1]}}.run()
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return os.Rename(draft, dir)
-}
-
-// Tidy lets git pack and prune, if it finds that due.
-func (r *Repo) Tidy() error {
-	return command{dir: r.Checkout.Dir, settings: []string{"gc.autoDetach=false"}, args: []string{"gc", "--auto", "--quiet"}}.run()
 }
