@@ -14,7 +14,7 @@ import (
 )
 
 // TestCluster runs testdata/cluster/*.txtar, which are scenarios with a real
-// Temporal server. $CLUSTER is its address, and $REMOTE an empty bare repository.
+// Temporal server. $CLUSTER is its address, $TEMPORAL its command line, and $REMOTE an empty bare repository.
 func TestCluster(t *testing.T) {
 	needTemporal(t)
 	runAtSites(t, "testdata/cluster")
@@ -40,6 +40,7 @@ func runAtSites(t *testing.T, dir string) {
 			env.Values[siteKey{}] = s
 			env.Setenv("CLUSTER", address)
 			env.Setenv("REMOTE", filepath.Join(s.out, "remote.git"))
+			env.Setenv("TEMPORAL", filepath.Join(os.Getenv("WF_TEST_TEMPORAL"), "temporal"))
 			env.Defer(s.close)
 			return err
 		},

@@ -29,8 +29,9 @@ type errand struct {
 
 	worker string
 	lost   []string
-	// These are of the current worker: the last record journaled, and the last question put.
+	// These are of the current worker: the last record journaled, the last question put, and the usage that it has told.
 	recorded, asked int
+	spent           *journal.Usage
 	asking          conc.WaitGroup
 	questions       context.Context
 	dropQuestions   context.CancelFunc
@@ -105,12 +106,15 @@ func (f *fleet) checkPrivate(tip worktree.Tip) error {
 
 func (e *errand) Taken(worker string) {
 	e.questions, e.dropQuestions = context.WithCancel(e.ctx)
-	e.worker, e.recorded, e.asked = worker, 0, 0
+	e.worker, e.recorded, e.asked, e.spent = worker, 0, 0, nil
 	e.record(journal.Record{Type: journal.StepStarted, Worker: worker})
 }
 
 func (e *errand) Lost() {
 	e.dropQuestions()
+	if e.spent != nil {
+		e.record(journal.Record{Type: journal.AgentCompleted, Usage: e.spent})
+	}
 	e.lost = append(e.lost, e.worker)
 	if workers := slices.Compact(slices.Sorted(slices.Values(e.lost))); len(workers) >= mostWorkersLost || len(e.lost) >= mostTriesLost {
 		e.cancel(fmt.Errorf("its worker was lost %d times (%s); the call may be the cause, as by using all memory", len(e.lost), listSome(workers)))
@@ -123,6 +127,7 @@ func (e *errand) Progress(details json.RawMessage) {
 	var p progress
 	_ = json.Unmarshal(details, &p) // the outcome has it all again
 	e.takeRecords(p.Records)
+	e.spent = p.Spent
 	for _, q := range p.Questions {
 		if q.ID > e.asked {
 			e.asked = q.ID

@@ -49,18 +49,19 @@ func (r *relay) all() []journal.Record {
 	return slices.Clone(r.records)
 }
 
-// progress leaves usage to the outcome, so that it is journaled once however often the call is picked up.
+// progress keeps usage out of the records, so that it is journaled once however often the call is picked up.
 func (r *relay) progress() json.RawMessage {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	records := r.records
+	records, p := r.records, progress{Questions: r.waiting}
 	if i := slices.IndexFunc(records, func(record journal.Record) bool { return record.Usage != nil }); i >= 0 {
-		records = records[:i]
+		records, p.Spent = records[:i], records[i].Usage
 	}
 	if len(records) > beatRecords {
 		records = slices.Concat(records[:1], records[len(records)-beatRecords+1:])
 	}
-	return mustJSON(progress{records, r.waiting})
+	p.Records = records
+	return mustJSON(p)
 }
 
 func (r *relay) approve(ctx context.Context, text string) (bool, error) {

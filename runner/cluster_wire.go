@@ -101,6 +101,8 @@ func failureOf(err error, redact func([]byte) []byte) *agents.Failure {
 type progress struct {
 	// Records are the first and the latest, numbered by Seq. The outcome has them all.
 	Records []journal.Record `json:",omitempty"`
+	// Spent is the usage that Records leave out. It counts only if the worker is lost.
+	Spent *journal.Usage `json:",omitempty"`
 	// Questions wait for a person.
 	Questions []question `json:",omitempty"`
 }
