@@ -193,6 +193,7 @@ func (e *errand) conclude(result json.RawMessage, err error) execution {
 	}
 	if err == nil && o.Dir != "" {
 		out.change, err = e.run.store.Adopt(e.Job, o.Tip)
+		out.change.Submodules = o.Submodules
 	}
 	if err != nil {
 		return execution{err: suspending(err)} // the ticket stands, so a resume tries again

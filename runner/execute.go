@@ -33,11 +33,13 @@ func (r *Run) execute(c *call) execution {
 			return out
 		}
 		retried := journal.Record{Type: journal.StepRetried, Call: c.id, Message: failure.Message, Ticket: out.ticket}
-		if branch := out.change.Branch; branch != "" {
-			retried.Branch = git.Branch(fmt.Sprintf("%s-try%d", branch, try))
-			if r.store.UpdateRefs(git.RefUpdate{Ref: retried.Branch.Ref(), New: out.change.Tip.Commit}, git.RefUpdate{Ref: branch.Ref()}) != nil {
-				return out
-			}
+		branch := r.job(c).Branch
+		kept := git.Branch(fmt.Sprintf("%s-try%d", branch, try))
+		if r.store.RenameBranch(out.change, branch, kept) != nil {
+			return out
+		}
+		if out.change.Branch != "" {
+			retried.Branch = kept
 		}
 		r.record(retried)
 		out.release()

@@ -93,17 +93,6 @@ func (d *Depot) DropBranch(repo *git.Repo, job Job, change Change) {
 	})
 }
 
-// eachBranch runs fn on each repository in which a change has a branch, the top one first.
-func eachBranch(repo *git.Repo, change Change, fn func(*git.Repo, git.ID) error) (err error) {
-	if change.Branch != "" {
-		err = fn(repo, change.Tip.Commit)
-	}
-	for _, sub := range change.Submodules {
-		err = errors.Join(err, withSubmodule(repo, sub.Path, func(source *git.Repo) error { return fn(source, sub.Commit) }))
-	}
-	return err
-}
-
 // Rescue saves what the jobs of a worker that was killed wrote, and tells of each branch that it makes.
 func (d *Depot) Rescue(repo *git.Repo, pool string, tell func(Job, git.Branch)) (errs error) {
 	runs := map[string]bool{"": true} // no run owns a worktree that was left between jobs

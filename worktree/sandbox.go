@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"wf/internal/git"
 	"wf/internal/proc"
 )
 
@@ -67,7 +68,7 @@ func (w *Worktree) places() []proc.Place {
 	add(true, w.slot, slotTree, slotTemp)
 	for _, gitDir := range slices.Sorted(maps.Values(w.pool.submodules())) {
 		add(true, gitDir, ".")
-		add(false, gitDir, "config", "hooks", "HEAD", "index")
+		add(false, gitDir, "config", "hooks", "HEAD", "index", git.ShieldDir+"/config")
 	}
 	return places
 }

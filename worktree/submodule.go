@@ -114,6 +114,9 @@ func (w *Worktree) fillSubmodules(scan bool) (bool, error) {
 					return fmt.Errorf("check out the submodule %s at %s (git submodule update fetches it): %w", sub, commit.Short(), err)
 				}
 			}
+			if err := source.Shield(git.LinkedGitDir(filepath.Join(w.Dir, sub))); err != nil {
+				return inSubmodule(sub, err)
+			}
 			return descend(source, commit)
 		})
 	})
@@ -217,6 +220,24 @@ func (c *capture) saveSubmodule(sub string, written bool) error {
 	}
 	c.change.Submodules = append(c.change.Submodules, Submodule{Path: sub, Commit: tip.Commit})
 	return repo.UpdateRefs(git.RefUpdate{Ref: c.job.Branch.Ref(), New: tip.Commit})
+}
+
+// eachBranch runs fn on each repository in which a change has a branch, the top one first.
+func eachBranch(repo *git.Repo, change Change, fn func(*git.Repo, git.ID) error) (err error) {
+	if change.Branch != "" {
+		err = fn(repo, change.Tip.Commit)
+	}
+	for _, sub := range change.Submodules {
+		err = errors.Join(err, withSubmodule(repo, sub.Path, func(source *git.Repo) error { return fn(source, sub.Commit) }))
+	}
+	return err
+}
+
+// RenameBranch gives a change's branch another name, in the submodules too.
+func (s Store) RenameBranch(change Change, from, to git.Branch) error {
+	return eachBranch(s.Repo, change, func(in *git.Repo, commit git.ID) error {
+		return in.UpdateRefs(git.RefUpdate{Ref: to.Ref(), New: commit}, git.RefUpdate{Ref: from.Ref()})
+	})
 }
 
 // saveNested moves aside the history of a repository that the call made. As
