@@ -18,17 +18,14 @@ func middle[T time.Duration | float64](values []T) T {
 }
 
 // BenchmarkWatched sets a run that is followed through wf serve, a traced run and a
-// run through the Go API beside wf run. The four take turns, and each figure is a median.
+// run through the Go API beside wf run.
 func BenchmarkWatched(b *testing.B) {
 	const calls, rounds = 500, 15
 	p := sourceTree(b, 1)
 	p.warmUp()
 	host, c, s := buildOutside(b, "examples/embed"), newCollector(b, nil), p.serve(b)
 	script := p.script(fanOut(calls, writeOne))
-	ways := []struct {
-		name string
-		run  func()
-	}{
+	ways := []way{
 		{"run", func() { p.sh("wf run " + script) }},
 		{"served", func() {
 			ctx, cancel := context.WithCancel(b.Context())
@@ -52,26 +49,9 @@ func BenchmarkWatched(b *testing.B) {
 		}},
 		{"go", func() { wantText(b, p.sh(host+" "+script+" | tail -1"), " completed ") }},
 	}
-	for b.Loop() {
-		times := make([][]time.Duration, len(ways))
-		for round := range rounds {
-			for turn := range ways {
-				i := (round + turn) % len(ways)
-				p.sh("git for-each-ref --format='delete %(refname)' refs/heads/wf | git update-ref --stdin; git pack-refs --all; command -p sync -f .")
-				start := time.Now()
-				ways[i].run()
-				times[i] = append(times[i], time.Since(start))
-			}
-		}
-		for i, way := range ways {
-			var ratios []float64
-			for round, elapsed := range times[i] {
-				ratios = append(ratios, float64(elapsed)/float64(times[0][round]))
-			}
-			b.ReportMetric(middle(times[i]).Seconds(), way.name+"-s")
-			b.Logf("%s: %.2f times wf run in the same round, from %.2f to %.2f", way.name, middle(ratios), slices.Min(ratios), slices.Max(ratios))
-		}
-	}
+	compareWays(b, rounds, func(way) {
+		p.sh("git for-each-ref --format='delete %(refname)' refs/heads/wf | git update-ref --stdin; git pack-refs --all; command -p sync -f .")
+	}, ways...)
 	s.stop()
 	b.ReportMetric((s.cmd.ProcessState.UserTime()+s.cmd.ProcessState.SystemTime()).Seconds()/float64(rounds*b.N), "server-cpu-s")
 	b.ReportMetric(0, "ns/op")
