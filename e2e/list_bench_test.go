@@ -15,16 +15,20 @@ import (
 // and traces, and beside the start of node. The same command twice shows the noise.
 func BenchmarkList(b *testing.B) {
 	p := newProject(b, b.TempDir(), plainBinDir)
+	// Both are built now: a binary that has been read back from disk starts a tenth slower than one just written.
 	buildWithoutDoors(b, p, "wf-without-doors")
+	if err := compileWF(filepath.Join(p.bin, "wf-with-doors"), false); err != nil {
+		b.Fatal(err)
+	}
 	list := func(name, program string) way { return way{name, func() { p.run([]int{0}, program, "list") }} }
 	b.Run("doors", func(b *testing.B) {
-		compareWays(b, 501, func(way) {}, list("without", "wf-without-doors"), list("again", "wf-without-doors"), list("with", "wf"))
+		compareWays(b, 501, func(way) {}, list("without", "wf-without-doors"), list("again", "wf-without-doors"), list("with", "wf-with-doors"))
 	})
 	b.Run("node", func(b *testing.B) {
 		if _, err := exec.LookPath(filepath.Join(p.bin, "node")); err != nil {
 			b.Skip(err)
 		}
-		compareWays(b, 301, func(way) {}, way{"node", func() { p.run([]int{0}, "node", "-e", "0") }}, list("list", "wf"))
+		compareWays(b, 301, func(way) {}, way{"node", func() { p.run([]int{0}, "node", "-e", "0") }}, list("list", "wf-with-doors"))
 	})
 }
 
