@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/buildinfo"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,23 +13,24 @@ import (
 )
 
 // BenchmarkList sets wf list beside that of a wf without MCP, ACP, wf exec, wf serve
-// and traces, and beside the start of node. The same command twice shows the noise.
+// and traces, and beside the start of node. The same program twice shows the noise.
 func BenchmarkList(b *testing.B) {
 	p := newProject(b, b.TempDir(), plainBinDir)
-	// Both are built now: a binary that has been read back from disk starts a tenth slower than one just written.
 	buildWithoutDoors(b, p, "wf-without-doors")
-	if err := compileWF(filepath.Join(p.bin, "wf-with-doors"), false); err != nil {
-		b.Fatal(err)
+	// How a binary lies in the page cache changes its start by up to a tenth, so fresh copies take turns.
+	const copies = 8
+	list := func(name, program string) way {
+		p.sh(fmt.Sprintf("cd %s; for i in $(seq %d); do cp %s %s$i; done; command -p sync", p.bin, copies, program, name))
+		turn := 0
+		return way{name, func() { turn++; p.run([]int{0}, fmt.Sprint(name, turn%copies+1), "list") }}
 	}
-	list := func(name, program string) way { return way{name, func() { p.run([]int{0}, program, "list") }} }
-	b.Run("doors", func(b *testing.B) {
-		compareWays(b, 501, func(way) {}, list("without", "wf-without-doors"), list("again", "wf-without-doors"), list("with", "wf-with-doors"))
-	})
+	without, again, with := list("without", "wf-without-doors"), list("again", "wf-without-doors"), list("with", "wf")
+	b.Run("doors", func(b *testing.B) { compareWays(b, 801, func(way) {}, without, again, with) })
 	b.Run("node", func(b *testing.B) {
 		if _, err := exec.LookPath(filepath.Join(p.bin, "node")); err != nil {
 			b.Skip(err)
 		}
-		compareWays(b, 301, func(way) {}, way{"node", func() { p.run([]int{0}, "node", "-e", "0") }}, list("list", "wf-with-doors"))
+		compareWays(b, 301, func(way) {}, way{"node", func() { p.run([]int{0}, "node", "-e", "0") }}, with)
 	})
 }
 
